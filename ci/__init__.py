@@ -1,0 +1,1 @@
+"""Reviews run by a CI service."""

@@ -1,0 +1,1 @@
+"""The lasting record: immutable events, and everything derived from them."""

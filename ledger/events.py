@@ -1,0 +1,232 @@
+"""The events of format 1. A field may be added, with a default; none is renamed or given a new meaning."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["critical", "high", "medium", "low"]
+Status = Literal["suspect", "confirmed", "disputed", "fixed", "dismissed", "waived", "obsolete"]
+Action = Literal["confirm", "dismiss", "waive", "reopen"]
+
+RANK: dict[Severity, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
+OPEN: tuple[Status, ...] = ("suspect", "confirmed", "disputed")
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    judge: str  # a seat's name, or "check:RULE"
+    kind: Literal["reported", "cleared", "fixed", "not_fixed"] = "reported"
+    role: Literal["judge", "investigator", "check", "rejudge", "verifier"] = "judge"
+    model: str = ""
+    lens: str = ""
+    sweep: int = 0
+    severity: Severity | None = None
+    title: str = ""
+    evidence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """As an event: one run saw this defect, and this is what that run's votes made of it."""
+
+    id: str
+    lens: str
+    path: str
+    line: int
+    severity: Severity
+    status: Status
+    title: str
+    evidence: str
+    quote: str
+    votes: tuple[Vote, ...] = ()
+    side: Literal["new", "old"] = "new"  # "old": the quote is of deleted code, and `line` is its old number
+    introduced: bool = True  # False: the change neither brought nor worsened it, so it cannot block
+    symbol: str = ""  # the enclosing function or class
+    occurrence: int = 0  # which copy of the quote within that symbol
+    excerpt: str = ""  # the lines around the quote
+    excerpt_line: int = 0  # the number of the excerpt's first line
+    surroundings: str = ""  # a digest of the enclosing code, which changes when that code does
+    parent: str | None = None  # the finding whose fix brought this one in
+
+
+@dataclass(frozen=True, slots=True)
+class LensChoice:
+    name: str
+    because: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewedFile:
+    path: str
+    added: int
+    removed: int
+    skipped: str | None = None
+    blob: str | None = None  # git's id of the new content, by which a squashed or rebased merge is recognised
+    old_path: str | None = None  # set for a rename
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    """What one seat's calls in one role and under one lens used."""
+
+    role: str
+    seat: str
+    model: str
+    lens: str = ""
+    calls: int = 0
+    input_tokens: int = 0  # includes the cached
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None  # None when the price is unknown
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The first event of a run's record. The events after it belong to its change and head."""
+
+    id: str
+    change: str
+    started: str  # ISO 8601, in UTC
+    verdict: Literal["approved", "escalated"]
+    kind: Literal["review", "fix", "verify"] = "review"
+    complete: bool = True
+    checks_only: bool = False
+    reasons: tuple[str, ...] = ()
+    blocking: tuple[str, ...] = ()  # ids of the findings that blocked
+    seconds: float = 0.0
+    source: str = ""
+    branch: str | None = None
+    base: str | None = None
+    head: str | None = None
+    tree: str | None = None
+    authors: tuple[str, ...] = ()
+    passes: int = 0
+    panel: str = ""  # which kind: "two vendors", "one model, different stances", "checks only" ...
+    seats: dict[str, str] = field(default_factory=dict)  # seat -> model
+    quorum: int = 2
+    block_at: Severity = "high"
+    block_on: tuple[Status, ...] = ("confirmed", "disputed")
+    lenses: tuple[LensChoice, ...] = ()
+    files: tuple[ReviewedFile, ...] = ()
+    spend: tuple[Spend, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Discard:
+    """A claim that the evidence gate refused."""
+
+    judge: str
+    lens: str
+    path: str
+    title: str
+    quote: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A finding that no judge mentioned now stands somewhere else. Its status is untouched."""
+
+    finding: str
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """A run changed an earlier finding's status: re-judged, its code gone or back, its waiver lapsed."""
+
+    finding: str
+    status: Status
+    reason: str
+    votes: tuple[Vote, ...] = ()
+    by: str = ""  # who fixed it: the fixer's model, or the authors of the change
+    proven: bool = False
+    surroundings: str = ""  # the digest of the enclosing code that was ruled on
+    unfixed: dict[str, str] = field(default_factory=dict)  # digests of the fix's files before it; "" for a new file
+
+
+@dataclass(frozen=True, slots=True)
+class FixAttempt:
+    """One round spent on a finding, whatever came of it."""
+
+    finding: str
+    round: int
+    outcome: Literal["verified", "rejected", "not_fixed", "disputed", "unjudged"]
+    reason: str
+    fixer: str
+    patch: str = ""
+    applied: bool = False  # written to the working tree or the branch
+    proven: bool = False
+    proof_before: str = ""
+    proof_after: str = ""
+    votes: tuple[Vote, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    finding: str
+    action: Action
+    by: str
+    reason: str
+    until: str | None = None  # the last day of a waiver, YYYY-MM-DD
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    change: str
+    head: str
+    commit: str
+    by: str
+    authors: tuple[str, ...] = ()
+    open: tuple[str, ...] = ()  # blocking findings at that moment
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """A person accepted an incomplete review of this head."""
+
+    change: str
+    head: str
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    """Model work that need not be paid for again. The ledger does not look inside."""
+
+    key: str
+    payload: str
+    signature: str = ""
+    sensitive: bool = False  # holds the text of a security claim
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A decision of the team. A later note with the same id revises it."""
+
+    id: str
+    what: str
+    by: str
+    why: str = ""
+    where: tuple[str, ...] = ()
+    learned: str = ""
+    topic: str = ""
+    accepted_by: str | None = None  # a person; until then no judge sees it
+    supersedes: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    compatible: tuple[str, ...] = ()
+    digests: dict[str, str] = field(default_factory=dict)  # of the files in `where`, when it was written
+
+
+@dataclass(frozen=True, slots=True)
+class Archive:
+    """A change was verified against its spec and closed."""
+
+    spec: str
+    run: str
+    by: str
+    documents: dict[str, str] = field(default_factory=dict)  # path -> SHA-256
+
+
+Event = Run | Finding | Discard | Move | Ruling | FixAttempt | Decision | Merge | Override | Judgment | Note | Archive

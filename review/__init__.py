@@ -1,0 +1,1 @@
+"""The review pipeline and its command line."""

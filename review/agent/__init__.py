@@ -1,0 +1,1 @@
+"""The one bounded conversation that judges and the fixer share."""

@@ -1,0 +1,1 @@
+"""Git and patches, frozen into one Change."""

@@ -1,0 +1,67 @@
+"""The command line's root, and its one error boundary."""
+
+import os
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from ...ledger.errors import LedgerError
+from ...lenses.errors import LensError
+from ..errors import UsageError
+from ..report.plain import plain
+
+# Each module has a Typer named `app`.
+_NAMES = "review fix triage ledger audit verify lenses memory trace eval mcp init doctor"
+COMMANDS = {name: f"{__package__}.{name}" for name in _NAMES.split()}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"blindjury {version('blindjury')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Code review by blind judges: believe what they agree on, fix only that, keep the record."""
+
+
+def build(commands: Mapping[str, str]) -> typer.Typer:
+    root = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    root.callback()(_root)
+    for name, module in commands.items():
+        app: typer.Typer = import_module(module).app
+        if len(app.registered_commands) == 1 and app.registered_commands[0].name == name:
+            root.registered_commands += app.registered_commands
+        else:
+            root.add_typer(app, name=name)
+    return root
+
+
+def run(commands: Mapping[str, str]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    asked = sys.argv[1] if len(sys.argv) > 1 else ""
+    try:
+        build({asked: commands[asked]} if asked in commands else commands)(prog_name="blindjury")
+    except (UsageError, LensError, LedgerError) as error:
+        _fail(str(error), 2)
+    except Exception as error:  # noqa: BLE001
+        # Python's own exit code for a crash is 1, which scripts would read as a verdict.
+        if os.environ.get("BLINDJURY_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        _fail(f"failed with {type(error).__name__}: {error} (BLINDJURY_DEBUG=1 shows where)", 3)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"blindjury: {plain(message)}", file=sys.stderr)
+    sys.exit(code)

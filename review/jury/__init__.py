@@ -1,0 +1,1 @@
+"""From the judges' claims to agreed findings."""

@@ -1,0 +1,49 @@
+"""One model, as `[models.NAME]` in the settings describes it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Provider = Literal["anthropic", "openai", "openai-compatible", "ollama", "command"]
+
+
+class Price(BaseModel):
+    """US dollars for a million tokens."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+
+class ModelSpec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    provider: Provider
+    model: str = ""
+    base_url: str | None = None
+    api_key_env: str | None = None
+    command: str | tuple[str, ...] | None = None
+    context_tokens: int | None = Field(default=None, ge=2048)
+    max_output_tokens: int | None = Field(default=None, ge=16)
+    effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    fallback: str | None = None
+    tools: bool = True
+    timeout_seconds: float = Field(default=600, gt=0)
+    concurrency: int | None = Field(default=None, ge=1)
+    price: Price | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.provider}:{self.model}" if self.model else self.provider
+
+    @property
+    def identity(self) -> str:
+        """What must be equal for an earlier answer to count as this model's."""
+        return self.model_dump_json(include={"provider", "model", "base_url", "command", "effort", "tools"})
+
+    @property
+    def window(self) -> int:
+        return self.context_tokens or {"ollama": 8192, "openai-compatible": 32_768}.get(self.provider, 200_000)

@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.repos import Repo
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+CLEARED = ("ANTHROPIC_", "OPENAI_", "GITHUB_", "GIT_", "BLINDJURY_", "OLLAMA_", "XDG_", "RUNNER_", "GITLAB_")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path_factory):
+    """No test sees a key, or the settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(CLEARED) or name in ("CI", "FORCE_COLOR", "NO_COLOR", "COLUMNS"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A repository on `main` with one commit."""
+    made = Repo.create(tmp_path / "repo")
+    made.commit({"README.md": "# Example\n"})
+    return made

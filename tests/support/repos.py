@@ -1,0 +1,86 @@
+"""Real git repositories, and the installed command run inside them."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+COMMAND = str(Path(sys.executable).parent / "blindjury")
+
+
+def shared_file(relative):
+    """A path under ../shared, or a skip where that folder is absent."""
+    path = PROJECT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"../shared/{relative} is absent")
+    return path
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+
+def blindjury(*args, cwd, stdin=b"", env=None):
+    done = subprocess.run(
+        [COMMAND, *map(str, args)],
+        cwd=cwd,
+        input=stdin,
+        capture_output=True,
+        env={**os.environ, "BLINDJURY_DEBUG": "1", **(env or {})},
+        timeout=600,
+    )
+    return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@dataclass
+class Repo:
+    path: Path
+
+    @classmethod
+    def create(cls, path):
+        path.mkdir(parents=True)
+        repo = cls(path)
+        repo.git("init", "-q", "-b", "main")
+        repo.git("config", "user.name", "Dev")
+        repo.git("config", "user.email", "dev@example.invalid")
+        return repo
+
+    def git(self, *args, env=None):
+        done = subprocess.run(["git", *args], cwd=self.path, capture_output=True, env={**os.environ, **(env or {})})
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode(errors="surrogateescape").strip()
+
+    def write(self, files):
+        """Text or bytes by path; None deletes."""
+        for name, content in files.items():
+            file = self.path / name
+            if content is None:
+                file.unlink()
+                continue
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def commit(self, files=None, message="change", env=None):
+        self.write(files or {})
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message, env=env)
+        return self.git("rev-parse", "HEAD")
+
+    def branch(self, name):
+        self.git("checkout", "-q", "-b", name)
+
+    def run(self, *args, **options):
+        return blindjury(*args, cwd=self.path, **options)
