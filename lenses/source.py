@@ -9,7 +9,7 @@ class Source:
     path: str
     added: Mapping[int, str]  # by line number in the new file
     removed: Sequence[str]
-    # The new file. Of a bare patch only the hunks are known: they stand at their line numbers, with blank lines between.
+    # The new file. Of a bare patch only the hunks are known: they stand at their line numbers, among blank lines.
     text: Callable[[], str]
     whole: bool = True
     old_path: str | None = None
