@@ -1,0 +1,148 @@
+"""What the matcher knows of reviewers' language: filler, synonyms, and the usual names of kinds of defect."""
+
+FILLER = """
+a about after all also an and any are as at be because been before being both but by can could did do does doing done e eg
+either etc even for from g had has have here how however i ie if in into is it its itself just like likely may might more
+much must need needs now of on once or other our out over per possible possibly potential potentially rather s same see
+should since so some still such t than that the their them then there therefore these they this those though through thus
+to too under up upon us use used uses using very via was we were what when where whether which while who why will with
+would you your not no doesn don isn won aren cause causes causing caused lead leads leading instead currently actually
+bug bugs issue issues problem problems finding findings defect defects line lines code
+au aux avec ce cette dans de des du elle en est et il la le les ne par pas peut pour que qui se sont sur un une
+al como con del el es esta las lo los para por puede si su una y da em nao os um uma che di non
+auf aus bei das dem den der die ein eine einer fur im ist kann mit nicht und von wenn werden wird zu
+"""
+
+# A title made of these alone says nothing about the defect.
+HEADINGS = (
+    "review reviewer report found change comment note concern observation claim candidate detected real summary title"
+)
+
+# One line a meaning. Each word is read as the first of its line.
+SYNONYMS = """
+null nil none undefined nullptr nullable npe
+missing lack lacks lacking absent omit omits omitted forgot forgets without
+wrong incorrect incorrectly wrongly invalid erroneous mistaken improper improperly
+throw throws thrown raise raises raised raising panic panics crash crashes
+error exception exceptions errors err
+check validate validates validated validation verify verifies verified verification guard
+call invoke invokes invoked invocation
+function method func fn methods
+parameter argument arg args param params arguments
+remove delete deletes deleted deletion deleting removal
+variable var
+config configuration configured
+database db
+directory folder dir
+list array slice
+dictionary dict
+string str
+integer int
+boolean bool
+compare comparison comparisons
+concurrent concurrently concurrency simultaneous simultaneously parallel
+async asynchronous asynchronously
+sync synchronous synchronously
+sanitize sanitise sanitised unsanitised unsanitized sanitization escape escaped unescaped escaping
+untrusted attacker malicious crafted
+concatenate concatenation interpolate interpolated interpolation interpolating spliced
+inconsistent inconsistency mismatch mismatched mismatches
+invert inverted reversed flipped backwards opposite swapped
+duplicate duplicated duplication redundant repeated twice
+stale outdated obsolete
+typo misspelled misspelt misspelling spelling
+ignore ignored swallow swallows swallowed discard discards discarded suppress suppressed suppresses
+close release released releases dispose disposed unclosed
+last final
+skip skips skipped misses
+element item items entry entries
+secret credential credentials
+unused unreachable dead
+infinite endless forever indefinitely unbounded
+log logging logger logged
+init initialize initialise initialized initialised initialization
+auth authentication authenticate authenticated
+permission authorization authorisation authorize authorized privilege privileges
+"""
+
+_NEAR = r"\b.{0,60}?\b"
+_SQL = r"(?:sql|query|queries|where clause)"
+_BUILT = (
+    r"(?:concatenat|interpolat|f string|formatt|format\b|splic|unsaniti|unescap|parameteri|unparameteri|user input)"
+)
+_SECRET = r"(?:secret|password|credential|token|(?:api|access|private|aws|signing) ?key)s?"
+_NULL = r"(?:null|nil|none|undefined)"
+
+# Searched in lower-case text whose hyphens are spaces, from the start of a word.
+KINDS = {
+    "sql injection": rf"sqli\b|sql\W*(?:inject|注入|インジェクション)|in[jy]ec\w+ (?:de )?sql|{_SQL}{_NEAR}{_BUILT}"
+    rf"|{_BUILT}\w*{_NEAR}{_SQL}\b|{_SQL} (?:\w+ ){{0,2}}(?:built|assembled|constructed) (?:from|with|by)|inject\w* sql",
+    "command injection": r"(?:command|shell|os) injection|shell ?= ?true|(?:a|the|to|system) shell\b|os\.system"
+    r"|shell (?:command|metachar)|arbitrary (?:\w+ )?commands?|命令注入",
+    "code injection": r"eval\b|code (?:injection|execution)|rce\b|arbitrary (?:\w+ )?code|(?:as|executes?) (?:python )?code",
+    "deserialization": r"deseriali[sz]|unpickl|pickle|yaml\.load",
+    "cross-site scripting": rf"xss|cross site script|(?:html|script|markup) injection|inject\w* (?:html|script|markup)"
+    rf"|(?:unescaped|unsaniti\w+|escap\w+){_NEAR}(?:html|page|dom)\b|(?:inner)?html{_NEAR}(?:unescaped|escap|unsaniti)",
+    "path traversal": r"traversal|zip slip|arbitrary files?|any file|(?:outside|escapes?)(?: of)? the (?:\w+ )?"
+    r"(?:director|folder|root)",
+    "request forgery": r"ssrf|server side request|internal (?:host|service|network|address)|arbitrary urls?",
+    "cross-site request": r"csrf|xsrf|cross site request",
+    "open redirect": rf"(?:open|unvalidated) redirect|redirect\w*{_NEAR}(?:attacker|arbitrary|any (?:site|url)|external)",
+    "embedded secret": rf"(?:hard ?coded|committed|embedded){_NEAR}{_SECRET}|{_SECRET}{_NEAR}(?:hard ?coded|committed"
+    r"|checked in|in (?:the )?(?:source|code|repo))",
+    "logged secret": rf"(?:{_SECRET}|sensitive|pii|personal data){_NEAR}(?:logs?\b|logged|printed)"
+    rf"|(?:logs|logging|prints){_NEAR}(?:{_SECRET}|sensitive|pii)",
+    "weak hash": r"md5|sha ?1\b|(?:weak|broken|insecure|fast) (?:\w+ )?(?:hash|cipher|crypto|digest)",
+    "weak randomness": r"predictable|guessable|(?:weak|insecure) random|cryptographically|prng",
+    "certificate": r"verify ?= ?false|insecureskipverify|certificate|(?:tls|ssl) (?:verif|valid|check)|mitm|in the middle",
+    "timing attack": r"timing (?:attack|side|leak)|constant time",
+    "authorization": r"idor\b|unauthori[sz]ed|unauthenticated|access control|privilege escalation|any(?: \w+){0,2} user can"
+    r"|(?:authori[sz]ation|authentication|auth|permission|ownership|admin|role) (?:check|bypass)|anyone can"
+    r"|(?:missing|no|without) (?:auth|permission)",
+    "off by one": r"off by (?:one|1)|fence ?post|one (?:too (?:many|few|early|far)|past|short|extra)|one \w+ (?:early|short)"
+    r"|(?:skip|miss|omit|drop|exclud|ignor)\w* (?:the )?(?:last|first|final)|(?:last|first|final) \w+ (?:is |are )?"
+    r"(?:never|not|skipped|missed|omitted|dropped|excluded|ignored)|past the end",
+    "out of range": r"index ?error|out ?of ?(?:range|bounds)|bounds check|past the end|buffer over",
+    "null": rf"npe\b|{_NULL} ?(?:pointer|deref|ref|check|guard|type)|dereferenc|(?:is|be|are|returns?|for|on|against|when) "
+    rf"{_NULL}\b|{_NULL} (?:is not|value|result)|空指针",
+    "missing key": r"key ?error|(?:missing|absent|unknown) (?:\w+ )?key\b|key (?:is|may be) (?:missing|absent)",
+    "division by zero": r"zero ?division|divi\w+ (?:by|par|por|durch) (?:zero|0|cero|null)|(?:divisor|denominator)|除零|除以零",
+    "empty input": r"empty (?:list|array|input|slice|collection|sequence)|(?:is|are|be) empty",
+    "overflow": r"(?:integer|int|arithmetic) (?:over|under)flow|overflows|wraps? ?around",
+    "race": r"races?\b|racy|toctou|thread (?:un)?safe|unsynchroni|(?:non|not) ?atomic|lost updates?|check then"
+    r"|concurrent(?:ly)?\b|(?:without|no|missing) (?:\w+ ){0,2}(?:lock|mutex|synchroni)|two threads",
+    "deadlock": r"deadlock|lock order|(?:lock|mutex) (?:is )?(?:never|not) (?:released|unlocked)|never unlock",
+    "unawaited": r"unawaited|(?:not|never|missing|without|no|t) (?:being |an )?await|fire and forget|floating promise",
+    "blocking": r"event loop|blocking (?:call|i/?o)",
+    "leak": r"(?:resource|handle|descriptor|connection|file|socket|fd|cursor|body)s? (?:is |are )?leak|unclosed|left open"
+    r"|(?:never|not|t) (?:be |being )?close|leak\w* (?:\w+ ){0,2}(?:handle|descriptor|connection|socket)|missing close",
+    "growth": r"memory leak|leaks? memory|grows? (?:without|forever|unbounded|indefinitely)|unbounded (?:cache|growth|memory)"
+    r"|never evict|no eviction|out of memory",
+    "timeout": r"time ?outs?\b|deadline|(?:hang|block|wait)s? (?:forever|indefinitely)|(?:can|may|could) hang|超时",
+    "endless loop": r"(?:infinite|endless|unbounded) (?:loop|recursion|retr)|never (?:terminates|ends|exits|stops)"
+    r"|(?:loops?|retries|spins?) forever",
+    "backoff": r"back ?off|(?:tight|busy|hot) loop|hammer|retr\w+ (?:immediately|without (?:a )?(?:delay|pause))",
+    "swallowed error": r"swallow|(?:bare|empty|broad|blanket) (?:except|catch)|(?:error|exception|failure|err)s? (?:\w+ ){0,3}"
+    r"(?:ignored|discarded|suppressed|hidden|dropped|unchecked|(?:not|never) checked)|fails? silently"
+    r"|(?:ignor|discard|suppress|hid|uncheck)\w+ (?:\w+ ){0,2}(?:error|exception|failure)",
+    "unhandled error": r"unhandled|uncaught|(?:no|missing|without|lacks) (?:error|exception) handling|try.catch|not caught",
+    "status unchecked": r"status (?:code )?(?:is )?(?:not|never|unchecked)|raise_for_status|non 2(?:00|xx)|error responses?",
+    "inverted": r"invert|reversed|flipped|backwards|opposite|negated|wrong way",
+    "mutable default": r"mutable default|default (?:\w+ ){1,3}shared|shared (?:between|across) calls",
+    "identity": r"(?:object|by|compares?) (?:identity|references?)|reference (?:equality|comparison)|identity comparison",
+    "case": r"case (?:in)?sensitiv|(?:upper|lower|mixed) ?case",
+    "falsy": r"falsy|truthy|truthiness",
+    "precision": r"floating point|rounding|precision|(?:integer|floor) division|truncates",
+    "time zone": r"time ?zone|naive date|utc\b|local time|daylight",
+    "query in a loop": r"n ?\+ ?1\b|(?:query|request|round trip) (?:per|for each|inside (?:a|the) loop|in a loop)",
+    "slow": r"quadratic|o\(n ?(?:\^|\*\*)? ?2|nested loops?",
+    "regex blowup": r"redos|backtracking",
+    "unused": r"unused|dead code|unreachable|never (?:used|read|called|reached|referenced)",
+    "undefined name": r"name ?error|import ?error|reference ?error|not (?:defined|imported|declared)|missing import"
+    r"|undefined (?:name|variable|function|method)|(?:does not|doesn.t) exist|non ?existent",
+    "naming": r"typo|misspel|(?:misleading|unclear|vague|poor|cryptic)\w* (?:\w+ )?nam|renam",
+    "magic number": r"magic (?:number|value|constant)|named constant|unexplained (?:\w+ )?(?:number|constant|literal)",
+    "stale comment": r"docstring|javadoc|(?:stale|outdated|misleading) comment|comment (?:says|still)",
+    "transaction": r"transaction|roll(?:ed)? ?back|partial (?:write|update)",
+    "encoding": r"encoding|utf ?8|unicode|charset",
+}
