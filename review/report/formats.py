@@ -1,0 +1,41 @@
+"""One result, in the format asked for. Each writer is imported only when chosen."""
+
+import json
+
+from ..errors import UsageError
+from ..result import Result
+
+
+def render(result: Result, format: str, *, terminal: bool = False) -> str:
+    """`terminal` says that the text goes to a tty, and so may have colour and the tty's width."""
+    match format:
+        case "terminal":
+            from .terminal import terminal_report
+
+            return terminal_report(result, tty=terminal)
+        case "markdown":
+            from .markdown import markdown
+
+            return markdown(result)
+        case "json":
+            from .data import result_data
+
+            return _json(result_data(result))
+        case "sarif":
+            from .sarif import sarif
+
+            return _json(sarif(result))
+        case "codequality":
+            from .codequality import codequality
+
+            return _json(codequality(result))
+        case "rdjson":
+            from .rdjson import rdjson
+
+            return _json(rdjson(result))
+    raise UsageError(f"unknown format {format!r}: choose terminal, json, markdown, sarif, codequality or rdjson")
+
+
+def _json(data: object) -> str:
+    # ASCII only, so that no control character reaches a terminal.
+    return json.dumps(data, indent=2) + "\n"

@@ -1,0 +1,158 @@
+"""The report as Markdown, safe to post: text from models and diffs stays text on GitHub."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ...ledger.events import Finding
+from ..result import Result
+from . import summary
+from .plain import one_line, plain
+
+_BREAK = "\u200b"  # a zero-width space
+_LISTED = 50
+_CODE_LINE = 400
+
+# An underscore inside a word cannot start emphasis, and snake_case reads better without backslashes.
+_SYNTAX = re.compile(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+# GitHub finds mentions, references, addresses and emoji in the rendered text, where a backslash is already gone.
+_LINKED = re.compile(r"@|#(?=\d)|gh-(?=\d)|www(?=\.)|:(?=//|[\w+-]+:)", re.IGNORECASE)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def escape(text: str) -> str:
+    """One line of inert text, for a paragraph, a heading, a list item or a table cell."""
+    unlinked = _LINKED.sub(rf"\g<0>{_BREAK}", one_line(text))
+    return _LIST_NUMBER.sub(r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", unlinked)).translate(_ENTITIES)
+
+
+def code_span(text: str) -> str:
+    """Inline code. Not for a table cell, which a pipe would end: use `escape` there."""
+    code = _uncommented(plain(text).replace("\n", "\\n"))
+    ticks = _ticks(code, 1)
+    padding = " " if "`" in code or not code else ""
+    return f"{ticks}{padding}{code}{padding}{ticks}"
+
+
+def code_block(text: str, language: str = "") -> str:
+    """Code to be read, not applied: control characters are spelled out, and HTML comments are broken."""
+    code = _uncommented(plain(text.replace("\r\n", "\n"))).removesuffix("\n")
+    fence = _ticks(code, 3)
+    return f"{fence}{language if language.isalnum() else ''}\n{code}\n{fence}"
+
+
+def finding_section(finding: Finding, result: Result | None = None) -> str:
+    """With the result, it also says whether the finding is carried or a regression."""
+    about = [escape(finding.lens), finding.status, *map(escape, summary.marks(finding, result))]
+    blocks = [
+        f"#### {finding.severity.capitalize()}: {escape(finding.title)}",
+        " · ".join([code_span(summary.place(finding)), *about, code_span(finding.id)]),
+        _excerpt(finding),
+        *map(escape, re.split(r"\n\s*\n", finding.evidence)),
+        *map(escape, summary.agreement(finding)),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def markdown(result: Result) -> str:
+    run, groups = result.run, summary.grouped(result)
+    word, remark = summary.verdict(result)
+    blocks = [
+        f"## blindjury: {word} ({remark})",
+        _bullets(map(escape, run.reasons)),
+        *_titled("Blocking", [finding_section(finding, result) for finding in groups.blocking]),
+        *_titled("Not blocking", [finding_section(finding, result) for finding in groups.noted]),
+        *_titled("Fixes", _fixes(result)),
+        _folded(
+            f"{summary.counted(len(groups.suspects), 'suspect')}, not confirmed",
+            [_suspect(finding, result) for finding in groups.suspects],
+        ),
+        f"**Closed:** {escape(summary.closed_line(groups.closed))}" if groups.closed else "",
+        _skipped(result),
+        _folded(
+            f"{summary.counted(len(result.discarded), 'claim')} discarded by the evidence gate",
+            [escape(f"{claim.judge}: {claim.title} ({claim.reason})") for claim in result.discarded],
+        ),
+        *_titled("Notices", [_bullets(map(escape, result.notices))]),
+        *_titled("Next", [_bullets(_step(*step) for step in summary.next_steps(result))]),
+        "---",
+        _bullets(_facts(result)),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _uncommented(code: str) -> str:
+    """Our own markers are HTML comments, and are looked for in the raw text, fenced or not."""
+    return code.replace("<!--", f"<{_BREAK}!--")
+
+
+def _ticks(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def _excerpt(finding: Finding) -> str:
+    lines = summary.excerpt(finding)
+    if not lines:
+        return ""
+    digits = len(str(lines[-1][0]))
+    return code_block(
+        "\n".join(
+            f"{'>' if quoted else ' '} {number:>{digits}} | {summary.clipped(text, _CODE_LINE)}".rstrip()
+            for number, quoted, text in lines
+        )
+    )
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items if item)
+
+
+def _titled(title: str, blocks: Sequence[str]) -> list[str]:
+    return [f"### {title}", *blocks] if any(blocks) else []
+
+
+def _details(label: str, body: str) -> str:
+    """The label is HTML, where `escape` does not hold: only our own words go there."""
+    return f"<details><summary>{label}</summary>\n\n{body}\n\n</details>"
+
+
+def _folded(label: str, items: Sequence[str]) -> str:
+    more = [f"and {len(items) - _LISTED:,} more, which the JSON report lists"] if len(items) > _LISTED else []
+    return _details(label, _bullets([*items[:_LISTED], *more])) if items else ""
+
+
+def _suspect(finding: Finding, result: Result) -> str:
+    marks = "".join(f" ({mark})" for mark in summary.marks(finding, result))
+    said = escape(f"{finding.title.rstrip('.')}{marks}. {' '.join(summary.agreement(finding)[:1])}")
+    return f"**{finding.severity}** {code_span(summary.place(finding))} {said} {code_span(finding.id)}"
+
+
+def _skipped(result: Result) -> str:
+    by_rule = summary.skipped(result.run)
+    items = [f"{code_span(path)}: {escape(rule)}" for rule, paths in by_rule.items() for path in paths]
+    return _folded(f"{summary.counted(len(items), 'file')} skipped", items)
+
+
+def _fixes(result: Result) -> list[str]:
+    blocks = []
+    for id_, title, rounds in summary.attempts(result):
+        blocks.append(f"#### {code_span(id_)} {escape(title)}".rstrip())
+        for fix in rounds:
+            blocks += map(escape, summary.attempt_lines(fix))
+            if fix.patch:
+                blocks.append(_details("The patch", code_block(summary.clipped(fix.patch, 6000), "diff")))
+    if result.patch_file:
+        blocks.append(f"The verified fixes are saved in {code_span(str(result.patch_file))}.")
+    return blocks
+
+
+def _step(advice: str, command: str) -> str:
+    return f"{advice} {code_span(command)}" if command else advice
+
+
+def _facts(result: Result) -> list[str]:
+    lenses = [
+        f"**Lens {escape(lens.name) or '?'}:** {escape(summary.clipped('; '.join(lens.because), 400))}"
+        for lens in result.run.lenses
+    ]
+    return [*lenses, *(f"**{label}:** {escape(text)}" for label, text in summary.facts(result.run))]

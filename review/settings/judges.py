@@ -1,0 +1,121 @@
+"""Judges from outside the files: `--judge`, and the panel that the user's keys allow."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from ..errors import UsageError
+from ..models.spec import ModelSpec, Provider
+from .consistency import is_address
+from .layers import Layer
+from .mistakes import shown, suggestion
+from .schema import Settings
+
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+
+# The first judge, the second when there is no other vendor, and the cheap model. Each has a known price.
+_DEFAULTS = {
+    "anthropic": ("claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"),
+    "openai": ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna"),
+}
+_PROVIDERS: tuple[str, ...] = get_args(Provider)
+_OLLAMA_PORT = 11434
+
+Entry = dict[str, Any]
+
+
+def judges_layer(flags: Sequence[str], settings: Settings, environ: Mapping[str, str]) -> Layer:
+    """What goes over the files: the judges that the flags name, or the default panel if nothing names any."""
+    if flags:
+        added: dict[str, Entry] = {}
+        names = [_seat(flag, settings.models, added, environ) for flag in flags]
+        return Layer("--judge", {"models": added, "roles": {"judges": names}})
+    return Layer("the default panel", {} if settings.roles.judges else _default_panel(settings, environ))
+
+
+def with_ollama_address(settings: Settings, environ: Mapping[str, str]) -> Settings:
+    models = {
+        name: spec.model_copy(update={"base_url": _ollama_address(environ)})
+        if spec.provider == "ollama" and spec.base_url is None
+        else spec
+        for name, spec in settings.models.items()
+    }
+    return settings.model_copy(update={"models": models})
+
+
+def _default_panel(settings: Settings, environ: Mapping[str, str]) -> dict[str, Any]:
+    vendors = [vendor for vendor, variable in KEY_VARIABLES.items() if environ.get(variable, "").strip()]
+    if not vendors:
+        return {}
+    added: dict[str, Entry] = {}
+
+    def add(vendor: str, rank: int) -> str:
+        model = _DEFAULTS[vendor][rank]
+        return _add(model, {"provider": vendor, "model": model}, settings.models, added)
+
+    first = vendors[0]
+    roles: dict[str, Any] = {"judges": [add(first, 0), add(vendors[1], 0) if len(vendors) > 1 else add(first, 1)]}
+    if settings.roles.cheap is None:
+        roles["cheap"] = add(first, 2)
+    return {"models": added, "roles": roles}
+
+
+def _seat(flag: str, defined: Mapping[str, ModelSpec], added: dict[str, Entry], environ: Mapping[str, str]) -> str:
+    provider, colon, model = (part.strip() for part in flag.partition(":"))
+    # A file may not capture PROVIDER:MODEL by giving that name to some other model.
+    if not (colon and provider in _PROVIDERS):
+        if flag in defined:
+            return flag
+        advice = suggestion(provider, _PROVIDERS if colon else [*defined, *(f"{name}:..." for name in _PROVIDERS)])
+        raise UsageError(f"--judge {shown(flag)} is neither PROVIDER:MODEL nor a name from [models]. {advice}")
+    if not model:
+        raise UsageError(
+            f"--judge {shown(flag)} needs a {'program' if provider == 'command' else 'model'} after the colon"
+        )
+    if provider == "command":
+        program = PurePath(model.split()[0].strip("'\"")).name or provider
+        return _add(program, {"provider": provider, "command": model}, defined, added)
+    for name, spec in defined.items():
+        if (spec.provider, spec.model) == (provider, model):
+            return name
+    entry = {"provider": provider, "model": model}
+    if provider == "openai-compatible":
+        entry |= _compatible_server(flag, environ)
+    return _add(model, entry, defined, added)
+
+
+def _add(wanted: str, entry: Entry, defined: Mapping[str, ModelSpec], added: dict[str, Entry]) -> str:
+    name, copy = wanted, 1
+    while name in defined or added.get(name, entry) != entry:
+        copy += 1
+        name = f"{wanted}-{copy}"
+    added[name] = entry
+    return name
+
+
+def _compatible_server(flag: str, environ: Mapping[str, str]) -> dict[str, str]:
+    address = environ.get("OPENAI_BASE_URL", "").strip()
+    if not address:
+        raise UsageError(
+            f"--judge {shown(flag)} needs the server's address: set OPENAI_BASE_URL, "
+            "or add a [models.NAME] entry with this provider and model, and a base_url"
+        )
+    if not is_address(address):
+        raise UsageError("OPENAI_BASE_URL must be an http or https address, as in http://127.0.0.1:8080/v1")
+    # The two variables are a pair by convention, so this key is meant for this server.
+    key = KEY_VARIABLES["openai"]
+    return {"base_url": address} | ({"api_key_env": key} if environ.get(key, "").strip() else {})
+
+
+def _ollama_address(environ: Mapping[str, str]) -> str:
+    """OLLAMA_HOST as Ollama reads it: the scheme, the host and the port are each optional."""
+    host = environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
+    bare = "://" not in host
+    address = f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}" if bare else host
+    if not is_address(address):
+        raise UsageError(f"OLLAMA_HOST must be a host or an address, as in 127.0.0.1:{_OLLAMA_PORT}")
+    parts = urlsplit(address)
+    if bare and parts.port is None:
+        parts = parts._replace(netloc=f"{parts.netloc}:{_OLLAMA_PORT}")
+    return parts.geturl().removesuffix("/v1") + "/v1"
