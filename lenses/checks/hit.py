@@ -1,0 +1,22 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["critical", "high", "medium", "low"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    rule: str
+    lens: str
+    path: str
+    line: int  # an added line
+    severity: Severity
+    title: str
+    evidence: str
+    secret: bool = False
+
+
+class CheckError(Exception):
+    """A check could not run."""
