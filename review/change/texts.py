@@ -1,0 +1,56 @@
+"""Changes and snapshots made from texts in memory."""
+
+from collections.abc import Mapping, Sequence
+
+from .content import is_binary
+from .decoding import decode
+from .differ import differ
+from .hunks import count, digest_of
+from .model import FileChange
+
+
+def compare(path: str, old: str | None, new: str | None) -> FileChange:
+    """None stands for no file."""
+    with differ() as pairs:
+        pairs.add(0, _encoded(old or ""), _encoded(new or ""))
+        hunks = pairs.hunks().get(0, ())
+    return FileChange(
+        path=path,
+        old_path=path,
+        status="added" if old is None else "deleted" if new is None else "modified",
+        hunks=hunks,
+        added=count(hunks, "+"),
+        removed=count(hunks, "-"),
+        fingerprint=digest_of(old, new),
+    )
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content if isinstance(content, bytes) else content.encode(errors="replace")
+
+
+class MemorySnapshot:
+    whole = True
+
+    def __init__(self, files: Mapping[str, str | bytes]) -> None:
+        self._files = {path: _encoded(files[path]) for path in sorted(files)}
+
+    def paths(self) -> Sequence[str]:
+        return tuple(self._files)
+
+    def read(self, path: str) -> bytes | None:
+        return self._files.get(path)
+
+    def text(self, path: str) -> str | None:
+        content = self._files.get(path)
+        return None if content is None or is_binary(path, content) else decode(content)
+
+    def digest(self, path: str) -> str | None:
+        return digest_of(self._files[path]) if path in self._files else None
+
+    def is_symlink(self, path: str) -> bool:
+        return False
+
+    def containing(self, words: Sequence[str]) -> Sequence[str]:
+        texts = ((path, self.text(path) or "") for path in self._files)
+        return [path for path, text in texts if any(word and word in text for word in words)]
