@@ -1,0 +1,128 @@
+"""What the back ends have in common: their interface, and the handling of conversations."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from .features import Feature
+from .protocol import Followup, Reply, Request, Tokens
+from .spec import ModelSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    request: Request
+    cap: int  # of output tokens
+    seconds: float
+    without: frozenset[Feature] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came back and was paid for, usable or not."""
+
+    reply: Reply
+    flaw: str = ""  # why it cannot be used
+    paused: bool = False  # the model goes on if it is sent its own reply
+
+
+class Backend(Protocol):
+    @property
+    def endpoint(self) -> object:
+        """Equal for models that share a limit on requests."""
+
+    @property
+    def secrets(self) -> tuple[str, ...]: ...
+
+    async def send(self, attempt: Attempt) -> Outcome:
+        """Raises Failure."""
+
+    async def aclose(self) -> None: ...
+
+
+def prefix_key(request: Request) -> str:
+    """Equal for requests that a provider's cache can serve from one entry."""
+    digest = hashlib.sha256()
+    for part in (repr(request.tools), repr(request.schema), request.system, request.shared):
+        digest.update(part.encode(errors="replace") + b"\0")
+    return digest.hexdigest()[:32]
+
+
+def prompt_text(request: Request) -> str:
+    """All that the model will read, for sizing."""
+    parts = [f"{tool.name} {tool.description} {tool.parameters}" for tool in request.tools]
+    parts += [str(request.schema or ""), request.system, request.shared, request.brief]
+    for reply, followup in request.turns:
+        parts += [said(reply), told(followup)]
+    return "\n".join(parts)
+
+
+def said(reply: Reply) -> str:
+    """A reply as plain text, with its tool calls in the form that a `command` writes them."""
+    calls = [{"name": call.name, "arguments": arguments(call.arguments)} for call in reply.tool_calls]
+    return joined(reply.text, compact({"tool_calls": calls}) if calls else "")
+
+
+def told(followup: Followup) -> str:
+    results = (
+        f"Tool call {number} {'failed' if result.failed else 'gave'}:\n{result.text}"
+        for number, result in enumerate(followup.results, 1)
+    )
+    return joined(*results, followup.text)
+
+
+def without_tools(request: Request) -> Request:
+    """The same conversation for a model that takes no tools; what earlier calls showed stays, as text."""
+    turns = tuple(
+        (Reply(said(reply), reply.model), Followup(text=told(followup))) if reply.tool_calls else (reply, followup)
+        for reply, followup in request.turns
+    )
+    return replace(request, tools=(), turns=turns)
+
+
+def without_schema(request: Request) -> Request:
+    """Asks in words for what the server will not enforce."""
+    if request.schema is None:
+        return request
+    return replace(request, schema=None, system=joined(request.system, schema_in_words(request)))
+
+
+def schema_in_words(request: Request) -> str:
+    return f"Your final reply is one JSON object that fits this schema: {compact(request.schema)}"
+
+
+def native(spec: ModelSpec, content: Any) -> dict[str, Any]:
+    return {"from": spec.label, "content": content}
+
+
+def own_content(spec: ModelSpec, reply: Reply) -> Any:
+    """None for another model's reply: its signed or encrypted reasoning would be refused."""
+    if isinstance(reply.native, dict) and reply.native.get("from") == spec.label:
+        return reply.native.get("content")
+    return None
+
+
+def arguments(written: str) -> dict[str, Any]:
+    """Servers parse the calls in a conversation's history, and refuse it whole for one that is broken."""
+    try:
+        parsed = json.loads(written)
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def as_written(value: Any) -> str:
+    return (value or "{}") if isinstance(value, str) else compact({} if value is None else value)
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=dict)
+
+
+def joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def added(a: Tokens, b: Tokens) -> Tokens:
+    return Tokens(a.input + b.input, a.cached + b.cached, a.cache_written + b.cache_written, a.output + b.output)

@@ -1,0 +1,85 @@
+"""The run's dollars and tokens. Each call reserves the most that it could use, before it is made."""
+
+import asyncio
+import bisect
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from .prices import cost
+from .protocol import BudgetExhausted, Tokens
+from .spec import ModelSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """The tokens that a call could use."""
+
+    most_input: int
+    ample_input: int  # more than any ordinary text of that length takes, but not a bound
+    cap: int
+    least_cap: int  # a reply capped lower is not worth buying
+    overrun: int = 0  # how far this model has been seen to write past such a cap
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reservation:
+    cap: int
+    tokens: int
+    dollars: float
+
+
+class Budget:
+    def __init__(self, dollars: float | None, tokens: int) -> None:
+        self.dollars, self._tokens = dollars, tokens
+        self._spent_dollars, self._spent_tokens = 0.0, 0
+        self._held: set[Reservation] = set()
+        self._settled = asyncio.Event()
+
+    @asynccontextmanager
+    async def reserve(self, spec: ModelSpec, need: Need) -> AsyncIterator[Reservation]:
+        """Waits while others' reservations are in the way. Charge what was used before leaving."""
+        reservation = self._priced(spec, need, need.most_input, need.cap)
+        while self._overshot(reservation):
+            if not self._held:
+                reservation = self._remainder(spec, need)
+                break
+            self._settled.clear()
+            await self._settled.wait()
+        self._held.add(reservation)
+        try:
+            yield reservation
+        finally:
+            self._held.remove(reservation)
+            self._settled.set()
+
+    def charge(self, tokens: int, dollars: float | None) -> None:
+        self._spent_tokens += tokens
+        self._spent_dollars += dollars or 0
+
+    def _remainder(self, spec: ModelSpec, need: Need) -> Reservation:
+        """With no other call under way, the longest reply that what is left can buy."""
+        if limit := self._overshot(self._priced(spec, need, need.ample_input, need.least_cap)):
+            raise BudgetExhausted(f"{limit} does not cover another call to {spec.label}")
+        caps = range(need.least_cap, need.cap + 1)
+        first_over = bisect.bisect(
+            caps, False, key=lambda cap: bool(self._overshot(self._priced(spec, need, need.ample_input, cap)))
+        )
+        return self._priced(spec, need, need.most_input, caps[first_over - 1])
+
+    def _priced(self, spec: ModelSpec, need: Need, input: int, cap: int) -> Reservation:
+        output = cap + need.overrun
+        if self.dollars is None:
+            return Reservation(cap, input + output, 0)
+        # A cache hit is never promised, and a write can cost more than plain input.
+        worst = max(cost(spec, Tokens(input, 0, written, output)) or 0 for written in (0, input))
+        return Reservation(cap, input + output, worst)
+
+    def _overshot(self, reservation: Reservation) -> str:
+        """The limit that it would break, if any."""
+        held = [reservation, *self._held]
+        if self.dollars is not None and self._spent_dollars + sum(r.dollars for r in held) > self.dollars:
+            return f"the budget of ${self.dollars:g}"
+        if self._spent_tokens + sum(r.tokens for r in held) > self._tokens:
+            return f"the ceiling of {self._tokens:,} tokens (limits.run_tokens)"
+        return ""

@@ -1,0 +1,59 @@
+"""Which optional parts of a request a server takes, learned from its refusals."""
+
+import re
+from collections.abc import Collection
+from typing import Literal
+
+from .failures import Failure
+
+Feature = Literal["max_tokens", "long_output", "cache_marks", "effort", "schema", "tools"]
+
+# In the order in which they are given up. A complaint about schema and tools together costs only the schema.
+COMPLAINTS: dict[Feature, str] = {
+    "max_tokens": r"use .?max_completion_tokens",
+    "long_output": r"max_(completion_|output_|new_)?tokens",
+    "cache_marks": r"cache_control|prompt_cache",
+    "effort": r"effort|thinking|reasoning",
+    "schema": r"response_format|schema|output_config|text\.format|structured|grammar|json.mode",
+    "tools": r"tool|function.call|jinja",
+}
+TOO_LONG = r"context.(length|size|window)|too long|too many tokens"
+GUESSES: tuple[frozenset[Feature], ...] = (
+    frozenset({"schema", "cache_marks"}),
+    frozenset({"tools"}),
+    frozenset({"schema", "cache_marks", "tools"}),
+)
+
+
+class Features:
+    """One model's. A feature is dropped for the run only once a request has succeeded without it."""
+
+    def __init__(self, unwanted: frozenset[Feature]) -> None:
+        self.dropped = unwanted
+        self._proven: set[Feature] = set()
+
+    def worked(self, used: frozenset[Feature], without: frozenset[Feature]) -> None:
+        self.dropped |= without - self._proven
+        self._proven |= used - without
+
+    def retreat(
+        self,
+        failure: Failure,
+        used: frozenset[Feature],
+        without: frozenset[Feature],
+        tried: Collection[frozenset[Feature]],
+    ) -> frozenset[Feature] | None:
+        """What to leave out of the next attempt, or None if that cannot help."""
+        if failure.status not in (400, 404, 422, 500, 501):  # OpenRouter says 404, and llama-server 500
+            return None
+        complaint = str(failure).lower()
+        too_long = re.search(TOO_LONG, complaint)
+        suspects = used - self._proven if failure.kind == "faulty" else used
+        options = [
+            without | {feature}
+            for feature, pattern in COMPLAINTS.items()
+            if feature in suspects and re.search(pattern, complaint) and (feature == "long_output" or not too_long)
+        ]
+        if failure.status in (400, 422) and not too_long:
+            options += [self.dropped | (guess & (used - self._proven)) for guess in GUESSES]
+        return next((option for option in options if option not in tried), None)

@@ -1,0 +1,108 @@
+"""The one way to call a model. It holds a run's connections, limits and spending."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from ...ledger.events import Spend
+from ..errors import UsageError
+from .access import access
+from .backend import Backend
+from .budget import Budget
+from .command import Command
+from .lane import Lane
+from .line import Line
+from .prices import cost
+from .protocol import BudgetExhausted, ModelError, Reply, Request, Tokens
+from .remote import Remote
+from .spec import ModelSpec
+
+CONCURRENCY = {"anthropic": 16, "openai": 16, "openai-compatible": 16, "command": 8, "ollama": 2}
+
+
+class Gateway:
+    def __init__(
+        self,
+        models: Mapping[str, ModelSpec],
+        *,
+        budget_usd: float | None,
+        token_ceiling: int,
+        environ: Mapping[str, str],
+    ) -> None:
+        self._models = dict(models)
+        self._spend: dict[tuple[str, str, str, str], Spend] = {}
+        backends = {name: _backend(name, spec, environ) for name, spec in models.items()}
+        for name, spec in models.items():
+            if spec.fallback is not None and spec.fallback not in models:
+                raise UsageError(f"model {name}: its fallback {spec.fallback} is not among the models")
+            if budget_usd is not None and cost(spec, Tokens()) is None:
+                raise UsageError(
+                    f"a budget in dollars needs a price, and none is known for {spec.label}: under [models.{name}], "
+                    "set price = { input = ..., output = ... } in dollars for a million tokens"
+                )
+        budget = Budget(budget_usd, token_ceiling)
+        lanes = {
+            endpoint: Lane(_width([models[name] for name, backend in backends.items() if backend.endpoint == endpoint]))
+            for endpoint in {backend.endpoint for backend in backends.values()}
+        }
+        # Two names for one model share a line, and so warm its cache once.
+        lines: dict[str, Line] = {}
+        self._lines = {
+            name: lines.setdefault(
+                models[name].model_dump_json(exclude={"fallback"}),
+                Line(models[name], backend, lanes[backend.endpoint], budget),
+            )
+            for name, backend in backends.items()
+        }
+
+    def spec(self, model: str) -> ModelSpec:
+        if model not in self._models:
+            raise UsageError(f"no model is named {model}; the settings have {', '.join(self._models) or 'none'}")
+        return self._models[model]
+
+    async def complete(self, model: str, request: Request, *, seat: str, lens: str = "") -> Reply:
+        """The model's reply, or its fallback's. Raises ModelError with every cause if there is none."""
+        causes: list[str] = []
+        for name in self._chain(model):
+            line = self._lines[name]
+            try:
+                return await line.complete(request, partial(self._record, (request.role, seat, line.spec.label, lens)))
+            except BudgetExhausted as error:
+                raise BudgetExhausted("; ".join([*causes, str(error)])) from None
+            except ModelError as error:
+                causes.append(str(error))
+        raise ModelError("; then ".join(causes))
+
+    def spend(self) -> tuple[Spend, ...]:
+        return tuple(self._spend[key] for key in sorted(self._spend))
+
+    async def aclose(self) -> None:
+        for line in self._lines.values():
+            await line.backend.aclose()
+
+    def _chain(self, model: str) -> list[str]:
+        chain = [model]
+        while (fallback := self.spec(chain[-1]).fallback) is not None and fallback not in chain:
+            chain.append(fallback)
+        return chain
+
+    def _record(self, key: tuple[str, str, str, str], tokens: Tokens, dollars: float | None) -> None:
+        before = self._spend.get(key) or Spend(*key, cost_usd=0.0)
+        self._spend[key] = replace(
+            before,
+            calls=before.calls + 1,
+            input_tokens=before.input_tokens + tokens.input,
+            cached_tokens=before.cached_tokens + tokens.cached,
+            output_tokens=before.output_tokens + tokens.output,
+            cost_usd=None if dollars is None or before.cost_usd is None else before.cost_usd + dollars,
+        )
+
+
+def _backend(name: str, spec: ModelSpec, environ: Mapping[str, str]) -> Backend:
+    return Command(name, spec, environ) if spec.provider == "command" else Remote(spec, access(name, spec, environ))
+
+
+def _width(specs: list[ModelSpec]) -> int:
+    """Models at one endpoint share the lowest limit that any of them is given."""
+    given = [spec.concurrency for spec in specs if spec.concurrency]
+    return min(given or [CONCURRENCY[spec.provider] for spec in specs])

@@ -1,0 +1,103 @@
+"""OpenAI's Responses API."""
+
+import re
+from typing import Any
+
+from . import loose
+from .backend import Attempt, Outcome, as_written, native, own_content, prefix_key
+from .protocol import Reply, Request, Tokens, ToolCall
+from .spec import ModelSpec
+
+PATH = "/responses"
+FLAWS = {
+    "max_output_tokens": "the reply was cut off at its token limit",
+    "content_filter": "the reply was stopped by a content filter",
+}
+
+
+def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
+    request = attempt.request
+    marks = "cache_marks" not in attempt.without
+    opening = _parts(request.shared, request.brief)
+    sent: dict[str, Any] = {"model": spec.model, "store": False, "max_output_tokens": attempt.cap}
+    if marks:
+        sent["prompt_cache_key"] = prefix_key(request)
+    if marks and request.shared and _takes_breakpoints(spec.model):
+        opening[0]["prompt_cache_breakpoint"] = {"mode": "explicit"}
+        # The implicit breakpoint, at the end, pays only if the conversation goes on.
+        sent["prompt_cache_options"] = {"mode": "implicit" if request.turns else "explicit"}
+    if request.tools:
+        sent["tools"] = [
+            {"type": "function", "name": t.name, "description": t.description, "parameters": t.parameters}
+            | {"strict": False}  # strict would make their optional parameters required
+            for t in request.tools
+        ]
+    if request.schema is not None:
+        sent["text"] = {"format": {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}}
+    if spec.effort and "effort" not in attempt.without:
+        sent["reasoning"] = {"effort": spec.effort}
+
+    # Not `instructions`, which some models never cache. Local chat templates know no developer role.
+    leader = "developer" if re.match(r"gpt-|o\d", spec.model) else "system"
+    items: list[dict[str, Any]] = [_message(leader, _parts(request.system))] if request.system else []
+    items.append(_message("user", opening))
+    for reply, followup in request.turns:
+        items += own_content(spec, reply) or _rebuilt(reply)
+        items += [{"type": "function_call_output", "call_id": r.call_id, "output": r.text} for r in followup.results]
+        if followup.text:
+            items.append(_message("user", _parts(followup.text)))
+    return sent | {"input": items}
+
+
+def _takes_breakpoints(model: str) -> bool:
+    version = re.match(r"gpt-(\d+)(?:\.(\d+))?", model)
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+
+
+def _parts(*texts: str) -> list[dict[str, Any]]:
+    return [{"type": "input_text", "text": text} for text in texts if text]
+
+
+def _message(role: str, content: Any) -> dict[str, Any]:
+    return {"type": "message", "role": role, "content": content}
+
+
+def _rebuilt(reply: Reply) -> list[dict[str, Any]]:
+    calls = [
+        {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in reply.tool_calls
+    ]
+    return ([_message("assistant", reply.text)] if reply.text else []) + calls
+
+
+def read(spec: ModelSpec, request: Request, data: dict[str, Any]) -> Outcome:
+    output = loose.objects(data, "output")
+    messages = [item for item in output if item.get("type") == "message"]
+    answers = [item for item in messages if item.get("phase") != "commentary"] or messages
+    calls = tuple(
+        ToolCall(loose.text(item, "call_id"), loose.text(item, "name"), as_written(item.get("arguments")))
+        for item in output
+        if item.get("type") == "function_call"
+    )
+    usage = data.get("usage")
+    tokens = Tokens(
+        loose.count(usage, "input_tokens"),
+        loose.count(usage, "input_tokens_details", "cached_tokens"),
+        loose.count(usage, "input_tokens_details", "cache_write_tokens"),
+        loose.count(usage, "output_tokens"),
+    )
+    # Nothing is stored, so reasoning can be replayed only if it came with its content.
+    kept = [item for item in output if item.get("type") != "reasoning" or item.get("encrypted_content")]
+    text = "\n".join(map(loose.content, answers))
+    return Outcome(Reply(text, spec.label, calls, tokens, native(spec, kept)), _flaw(data, messages))
+
+
+def _flaw(data: dict[str, Any], messages: list[dict[str, Any]]) -> str:
+    for message in messages:
+        for part in loose.objects(message, "content"):
+            if part.get("type") == "refusal":
+                return f"the model refused: {loose.text(part, 'refusal')}"
+    status, reason = loose.text(data, "status"), loose.text(data, "incomplete_details", "reason")
+    if status in ("completed", "") and not reason:
+        return ""
+    return FLAWS.get(reason, f"the reply was left unfinished ({reason or status})")

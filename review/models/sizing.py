@@ -1,0 +1,55 @@
+"""How many tokens a call may take, and how many it took when the server does not say."""
+
+import math
+from dataclasses import replace
+
+from ..tokens import estimate
+from .backend import prompt_text, said
+from .budget import Need
+from .failures import Failure
+from .protocol import Reply, Request, Tokens
+from .spec import ModelSpec
+
+CAPS = {"anthropic": 32_000, "openai": 32_000}  # thinking counts against these
+CAP = 8192
+SHORT_CAP = 4096
+LEAST_CAP = 1024
+FRAMING = 400  # tokens that a server adds: its chat template, and its own words about tools
+
+
+class Sizing:
+    """One model's. Its reported usage widens later reservations, since a server may add to a prompt or ignore a cap."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self._surplus = 0
+        self._longest = 0
+
+    def need(self, request: Request, *, short: bool = False) -> Need:
+        spec, text = self._spec, prompt_text(request)
+        room = spec.window - estimate(text)
+        if room <= 0 and spec.provider == "ollama":
+            raise Failure("rejected", f"the prompt exceeds context_tokens ({spec.window}), and Ollama would cut it")
+        cap = spec.max_output_tokens or min(CAPS.get(spec.provider, CAP), spec.window // 4)
+        # The room is an estimate, and the window may be a guess: the server has the last word.
+        cap = min(cap, SHORT_CAP if short else cap, max(room - FRAMING, min(LEAST_CAP, spec.window // 8)))
+        size = len(text.encode(errors="replace"))
+        # Replayed reasoning is read again. No token is shorter than a byte.
+        extra = self._surplus + sum(reply.tokens.output for reply, _ in request.turns)
+        least_cap = min(cap, max(LEAST_CAP, self._longest))
+        extra_output = max(self._longest - cap, 0)
+        return Need(size + FRAMING + extra, _ample(size) + extra, cap, least_cap, extra_output)
+
+    def used(self, request: Request, reply: Reply) -> Tokens:
+        tokens, text = reply.tokens, prompt_text(request)
+        if not tokens.input:
+            tokens = replace(tokens, input=estimate(text))
+        if not tokens.output:
+            tokens = replace(tokens, output=estimate(said(reply)))
+        self._surplus = max(self._surplus, tokens.input - _ample(len(text.encode(errors="replace"))))
+        self._longest = max(self._longest, tokens.output)
+        return replace(tokens, cached=min(tokens.cached, tokens.input))
+
+
+def _ample(size: int) -> int:
+    return math.ceil(size / 2) + FRAMING

@@ -1,0 +1,30 @@
+"""A cache entry is readable only once a reply has begun, so the first request with a prefix goes alone."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+
+LIFE_SECONDS = 300
+
+
+class Warming:
+    def __init__(self) -> None:
+        self._warm_until: dict[Hashable, float] = {}
+        self._warmers: dict[Hashable, asyncio.Event] = {}
+
+    @asynccontextmanager
+    async def turn(self, key: Hashable | None) -> AsyncIterator[None]:
+        """However the first request ends, the others go. A key of None waits for nothing."""
+        mine = None
+        if (warmer := self._warmers.get(key)) is not None:
+            await warmer.wait()
+        elif key is not None and time.monotonic() >= self._warm_until.get(key, 0):
+            mine = self._warmers[key] = asyncio.Event()
+        try:
+            yield
+            self._warm_until[key] = time.monotonic() + LIFE_SECONDS
+        finally:
+            if mine is not None:
+                del self._warmers[key]
+                mine.set()
