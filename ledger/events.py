@@ -229,4 +229,39 @@ class Archive:
     documents: dict[str, str] = field(default_factory=dict)  # path -> SHA-256
 
 
-Event = Run | Finding | Discard | Move | Ruling | FixAttempt | Decision | Merge | Override | Judgment | Note | Archive
+@dataclass(frozen=True, slots=True)
+class Purge:
+    """A person had some text taken out of earlier records. The text itself is not here."""
+
+    by: str
+    reason: str
+    records: tuple[str, ...] = ()  # the records that held it
+    replaced: dict[str, str] = field(default_factory=dict)  # a part's digest -> its cleaned copy's, or "" for none
+    lost: tuple[str, ...] = ()  # damaged or missing records, given up for good
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """A sync found that a remote's history had been tampered with, and put back what it could."""
+
+    remote: str
+    what: str
+    records: tuple[str, ...] = ()
+
+
+Event = (
+    Run
+    | Finding
+    | Discard
+    | Move
+    | Ruling
+    | FixAttempt
+    | Decision
+    | Merge
+    | Override
+    | Judgment
+    | Note
+    | Archive
+    | Purge
+    | Rewrite
+)

@@ -21,3 +21,5 @@ class Standing:
     closed_at: str | None = None
     regression: bool = False  # it was fixed or obsolete, and came back
     fix_rounds: int = 0  # its own and its parent's, since a person last reopened it
+    repository: str = ""  # of the first sighting
+    withheld: bool = False  # its text stayed in another clone: the title is a stand-in, quote and evidence are empty

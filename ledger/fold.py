@@ -1,0 +1,176 @@
+"""A finding's events, in order, give its standing. This is the only place that decides a status."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from .events import OPEN, RANK, Decision, Event, Finding, FixAttempt, Move, Ruling, Status
+from .standing import Standing
+
+WITHHELD_TITLE = "(text withheld)"
+
+_STRENGTH: dict[Status | None, int] = {"suspect": 1, "disputed": 2, "confirmed": 3}
+_GONE: tuple[Status, ...] = ("fixed", "obsolete")
+
+
+class Step(NamedTuple):
+    """An event, with what the fold needs to know of its record and run."""
+
+    event: Event
+    at: str
+    record: str = ""
+    clock: int = 0
+    change: str | None = None  # None outside a run
+    started: str = ""
+    head: str | None = None
+    tree: str | None = None
+    repository: str = ""
+    withheld: bool = False
+
+
+def fold(steps: Iterable[Step], *, change: str | None = None, inherited_rounds: int = 0) -> Standing | None:
+    """None if it was never seen (on that change). A waiver's date is not applied: see `on_day`."""
+    state = _State(rounds=inherited_rounds)
+    for step in steps:
+        state.expire(step.at[:10])
+        event = step.event
+        own = change is None or step.change in (None, change)
+        if isinstance(event, Finding):
+            state.note_sighting(event, step)
+            if own:
+                state.sight(event, step)
+        elif isinstance(event, Decision):
+            state.decide(event, step)
+        elif isinstance(event, FixAttempt):
+            state.rounds += 1
+        elif isinstance(event, Ruling) and own:
+            state.rule(event, step)
+        elif isinstance(event, Move) and own and state.finding:
+            state.finding = replace(state.finding, path=event.path or state.finding.path, line=event.line)
+    return state.standing()
+
+
+def on_day(standing: Standing, day: str) -> Standing:
+    """The standing on that day (YYYY-MM-DD, UTC): open again if its waiver has run out."""
+    if standing.finding.status == "waived" and _past(standing.decision, day):
+        return replace(standing, finding=replace(standing.finding, status=standing.open_status), closed_at=None)
+    return standing
+
+
+def _past(decision: Decision | None, day: str) -> bool:
+    return decision is not None and decision.until is not None and decision.until < day
+
+
+@dataclass(slots=True)
+class _State:
+    rounds: int
+    finding: Finding | None = None
+    first: Step | None = None
+    latest: Step | None = None
+    changes: tuple[str, ...] = ()
+    surroundings: str = ""
+    open_status: Status | None = None
+    closed: Status | None = None
+    closed_at: str | None = None
+    decision: Decision | None = None
+    decided_at: str | None = None
+    decided_surroundings: str = ""
+    ruling: Ruling | None = None
+    regression: bool = False
+    withheld: bool = False
+
+    def expire(self, day: str) -> None:
+        if self.closed == "waived" and _past(self.decision, day):
+            self._open()
+
+    def note_sighting(self, seen: Finding, step: Step) -> None:
+        """What a sighting tells, whichever change it is on."""
+        self.first = self.first or step
+        self.surroundings = seen.surroundings
+        if step.change is not None:
+            self.changes = (*(each for each in self.changes if each != step.change), step.change)
+
+    def sight(self, seen: Finding, step: Step) -> None:
+        before = self.finding
+        blank = step.withheld and not seen.title
+        self.withheld = blank and (before is None or self.withheld)
+        if before is not None:
+            severity = max(before.severity, seen.severity, key=RANK.__getitem__)
+            introduced = before.introduced or seen.introduced
+            seen = replace(seen, severity=severity, introduced=introduced, parent=seen.parent or before.parent)
+            if blank:
+                seen = replace(seen, title=before.title, evidence=before.evidence, quote=before.quote)
+        elif blank:
+            seen = replace(seen, title=WITHHELD_TITLE)
+        if seen.status in OPEN:
+            if self.closed in _GONE:
+                self.regression = True
+                self._open()
+            if _STRENGTH[seen.status] > _STRENGTH.get(self.open_status, 0):
+                self.open_status = seen.status
+        elif before is None and self.decision is None:
+            self._close(seen.status, step)
+        self.finding, self.latest, self.ruling = seen, step, None
+
+    def rule(self, ruling: Ruling, step: Step) -> None:
+        if ruling.status in OPEN:
+            if self.closed == "dismissed" and step.started and step.started < (self.decided_at or ""):
+                return  # the run was under way before the person spoke
+            self.regression |= self.closed in _GONE
+            self.open_status = ruling.status
+            self._open()
+        elif self._late(step):
+            return
+        elif not (self.closed == "dismissed" and ruling.status in _GONE):
+            self._close(ruling.status, step)
+        self.ruling = ruling
+        self.surroundings = ruling.surroundings or self.surroundings
+
+    def decide(self, decision: Decision, step: Step) -> None:
+        self.decision, self.decided_at, self.decided_surroundings = decision, step.at, self.surroundings
+        self._open()
+        match decision.action:
+            case "confirm":
+                self.open_status = "confirmed"
+            case "dismiss":
+                self._close("dismissed", step)
+            case "waive":
+                self._close("waived", step)
+            case "reopen":
+                self.rounds = 0
+
+    def standing(self) -> Standing | None:
+        if self.finding is None or self.first is None or self.latest is None:
+            return None
+        open_status = self.open_status or "suspect"
+        status = self.closed or open_status
+        return Standing(
+            finding=self.finding if self.finding.status == status else replace(self.finding, status=status),
+            first_seen=self.first.at,
+            last_seen=self.latest.at,
+            changes=self.changes,
+            head=self.latest.head,
+            tree=self.latest.tree,
+            open_status=open_status,
+            decision=self.decision,
+            decided_at=self.decided_at,
+            decided_surroundings=self.decided_surroundings,
+            ruling=self.ruling,
+            closed_at=self.closed_at,
+            regression=self.regression,
+            fix_rounds=self.rounds,
+            repository=self.first.repository,
+            withheld=self.withheld,
+        )
+
+    def _late(self, step: Step) -> bool:
+        """A result about an older head than the one on which the finding was last seen."""
+        latest = self.latest
+        return latest is not None and bool(step.started) and step.started < latest.started and step.head != latest.head
+
+    def _open(self) -> None:
+        self.closed = self.closed_at = None
+
+    def _close(self, status: Status, step: Step) -> None:
+        if self.closed != status:
+            self.closed, self.closed_at = status, step.at

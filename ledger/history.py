@@ -1,0 +1,136 @@
+"""Findings' events out of the index, folded; and their standings back into it."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from .codec import KINDS, to_row
+from .database import among, blob, optional_blob, optional_text, pack, unblob, unpack
+from .events import OPEN, RANK, Decision, Finding, FixAttempt, Ruling
+from .fold import Step, fold
+from .standing import Standing
+
+_LINEAGE = 32  # generations of fixes; the limit only ends a forged cycle
+_BATCH = 2000
+
+_STEPS = """
+SELECT e.finding, r.scope, r.clock, r.at, r.id, e.position, e.type, e.body, e.withheld,
+       r.change, r.started, r.head, r.tree, r.repository
+FROM events e INDEXED BY events_by_finding JOIN records r ON r.n = e.record
+WHERE e.finding IS NOT NULL AND e.finding IN {}
+"""
+
+
+def histories(connection: sqlite3.Connection, ids: Collection[bytes]) -> Iterator[tuple[bytes, bytes, list[Step]]]:
+    """Each finding's id, scope and steps in order."""
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), _BATCH):
+        wanted = among(connection, "histories", ordered[start : start + _BATCH])
+        rows = sorted(connection.execute(_STEPS.format(wanted)))
+        for (finding, scope), group in groupby(rows, itemgetter(0, 1)):
+            steps = [
+                Step(
+                    unpack(KINDS[kind], body),
+                    at,
+                    record,
+                    clock,
+                    optional_text(change),
+                    started,
+                    optional_text(head),
+                    optional_text(tree),
+                    unblob(repository),
+                    bool(withheld),
+                )
+                for _, _, clock, at, record, _, kind, body, withheld, change, started, head, tree, repository in group
+            ]
+            yield finding, scope, steps
+
+
+def standing_of(
+    connection: sqlite3.Connection, scope: bytes, steps: list[Step], change: str | None = None, depth: int = 0
+) -> Standing | None:
+    return fold(steps, change=change, inherited_rounds=_inherited(connection, scope, steps, depth))
+
+
+def _inherited(connection: sqlite3.Connection, scope: bytes, steps: list[Step], depth: int) -> int:
+    """The rounds spent on its parent, up to and including the record that first saw it."""
+    first = next((step for step in steps if isinstance(step.event, Finding)), None)
+    if first is None or not isinstance(first.event, Finding) or not first.event.parent or depth >= _LINEAGE:
+        return 0
+    born = (first.clock, first.at, first.record)
+    for _, other_scope, earlier in histories(connection, [blob(first.event.parent)]):
+        if other_scope == scope:
+            before = [step for step in earlier if (step.clock, step.at, step.record) <= born]
+            parent = standing_of(connection, scope, before, depth=depth + 1)
+            return parent.fix_rounds if parent else 0
+    return 0
+
+
+def refold(connection: sqlite3.Connection, ids: set[bytes]) -> None:
+    """Store anew the standings of these findings and of their descendants."""
+    children = ids
+    while children:
+        query = f"SELECT id FROM standings WHERE parent IN {among(connection, 'refolded', children)}"
+        children = {child for (child,) in connection.execute(query)} - ids
+        ids = ids | children
+    old = connection.execute(f"SELECT n FROM standings WHERE id IN {among(connection, 'refolded', ids)}").fetchall()
+    for table in ("standings", "bodies", "rendered", "words"):
+        connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", old)
+    for finding, scope, steps in histories(connection, ids):
+        if standing := standing_of(connection, scope, steps):
+            _store(connection, finding, scope, standing, steps)
+
+
+def priority(finding: Finding) -> int:
+    """Open findings come first, then the gravest."""
+    return (0 if finding.status in OPEN else len(RANK)) + len(RANK) - RANK[finding.severity]
+
+
+def _store(connection: sqlite3.Connection, key: bytes, scope: bytes, standing: Standing, steps: list[Step]) -> None:
+    finding = standing.finding
+    sightings = [step.event for step in steps if isinstance(step.event, Finding)]
+    lenses = {each.lens for seen in sightings for each in (seen, *seen.votes)}
+    waiver = standing.decision if finding.status == "waived" else None
+    number = connection.execute(
+        "INSERT INTO standings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            key,
+            scope,
+            optional_blob(sightings[0].parent),
+            priority(finding),
+            standing.first_seen,
+            standing.last_seen,
+            max(step.at for step in steps),
+            finding.status,
+            standing.open_status,
+            optional_blob(waiver.until if waiver else None),
+            finding.severity,
+            blob(finding.lens),
+            "security" in lenses,
+            blob(finding.path),
+            standing.closed_at,
+            blob(standing.repository),
+        ),
+    ).lastrowid
+    connection.execute("INSERT INTO bodies VALUES (?, ?)", (number, pack(to_row(standing))))
+    connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _words(finding, steps)))
+
+
+def searchable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode().replace("\0", " ")
+
+
+def _words(finding: Finding, steps: list[Step]) -> str:
+    """Everything that was ever said of it, once."""
+    said = [finding.id, finding.path]
+    for step in steps:
+        event = step.event
+        if isinstance(event, Finding):
+            said += (event.title, event.evidence, event.quote, event.path, event.symbol, event.lens)
+            said += (text for vote in event.votes for text in (vote.title, vote.evidence))
+        elif isinstance(event, Decision | Ruling):
+            said += (event.reason, event.by)
+        elif isinstance(event, FixAttempt):
+            said.append(event.reason)
+    return searchable("\n".join(dict.fromkeys(said)))

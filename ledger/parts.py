@@ -1,0 +1,92 @@
+"""An event divides into facts, which stay for good, and two parts that can be taken out: names and text."""
+
+from dataclasses import MISSING
+from functools import cache
+from typing import Any, get_args, get_origin
+
+from .codec import Member, members
+
+Data = dict[str, Any]
+
+# Numbers, flags and fixed choices are facts, and so are the strings listed here.
+_FACTS = {
+    "Vote": "judge model lens",
+    "Finding": "id lens surroundings parent",
+    "LensChoice": "name",
+    "ReviewedFile": "blob",
+    "Spend": "role seat model lens",
+    "Run": "id started blocking base head tree panel seats",
+    "Discard": "judge lens",
+    "Move": "finding",
+    "Ruling": "finding surroundings",
+    "FixAttempt": "finding fixer",
+    "Decision": "finding until",
+    "Merge": "head commit open",
+    "Override": "head",
+    "Judgment": "key signature",
+    "Note": "id supersedes conflicts compatible",
+    "Archive": "run",
+    "Purge": "records replaced lost",
+    "Rewrite": "records",
+}
+# People and places. They always travel, and can be purged. Every other string is text, which can also be withheld.
+_NAMES = {
+    "Finding": "path symbol",
+    "LensChoice": "because",
+    "ReviewedFile": "path skipped old_path",
+    "Run": "change source branch authors",
+    "Move": "path",
+    "Ruling": "by unfixed",
+    "Decision": "by",
+    "Merge": "change by authors",
+    "Override": "change by",
+    "Note": "by where topic accepted_by digests",
+    "Archive": "spec by documents",
+    "Purge": "by",
+    "Rewrite": "remote",
+}
+
+
+def _holds_strings(hint: Any) -> bool:
+    return hint is str or get_origin(hint) is dict or any(map(_holds_strings, get_args(hint)))
+
+
+@cache
+def _homes(kind: type) -> tuple[tuple[Member, int], ...]:
+    facts, names = (table.get(kind.__name__, "").split() for table in (_FACTS, _NAMES))
+    return tuple(
+        (member, 0 if member.name in facts or not _holds_strings(member.hint) else 1 if member.name in names else 2)
+        for member in members(kind)
+    )
+
+
+def divide(event: object) -> tuple[Data, Data, Data]:
+    """The event's facts, names and text. Blank names and text are left out."""
+    divided: tuple[Data, Data, Data] = ({}, {}, {})
+    kind: type = type(event)
+    for member, home in _homes(kind):
+        value = getattr(event, member.name)
+        if member.nested and value is not None:
+            items = [divide(each) for each in (value if member.many else [value])]
+            for place, data in enumerate(divided):
+                column = [item[place] for item in items]
+                if place == 0 or any(column):
+                    data[member.name] = column if member.many else column[0]
+        elif home == 0 or value or member.default not in (value, MISSING):
+            divided[home][member.name] = value
+    return divided
+
+
+def join(facts: Data, part: Data) -> None:
+    """Lay a part over the facts, in place. It can add to them, and cannot change them."""
+    for name, value in part.items():
+        held = facts.setdefault(name, value)
+        if held is value:
+            continue
+        pairs = zip(held, value, strict=False) if type(held) is type(value) is list else [(held, value)]
+        for inner, addition in pairs:
+            if type(inner) is type(addition) is dict and name not in _MAPS:
+                join(inner, addition)
+
+
+_MAPS = ("seats", "replaced")  # facts whose keys are data: a new key would be a change
