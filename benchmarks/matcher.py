@@ -17,15 +17,15 @@ from pathlib import Path
 from blindjury.review.jury import matching
 from blindjury.review.jury.features import features, parts, without_boilerplate
 from blindjury.review.jury.matching import SAME, UNCLEAR, Described, Weights
-from blindjury.review.jury.places import relation
+from blindjury.review.jury.nearness import relation
 
 WEIGHTS = Path(matching.__file__).with_name("weights.json")
 CASES = Path(__file__).with_name("matcher_cases.txt")
 FOLDS = 10
 RIDGE = 0.1
 # A false match confirms a finding that one judge made up, so the odds must be better than even.
-CAUTION = 0.5
-PLACES = ("near", "block", "linked", "unrelated")
+CAUTION = 0.7
+PLACES = ("near", "block", "linked", "far", "unrelated")
 QUOTE = "result = process(request, value)"
 BOILERPLATE = "The changed line shows this, and it will fail in production."
 LAYOUTS = {

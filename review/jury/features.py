@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .vocabulary import HEADINGS
+from .vocabulary import HEADINGS, STOCK
 from .wording import Wording, plain, read, terms
 
 # Any two findings on a line repeat its code, so those words say little.
@@ -23,7 +23,7 @@ class _Profile:
     wording: Wording
     vector: Mapping[str, float]
     opening: Mapping[str, float]
-    phrases: frozenset[tuple[str, str]]
+    prose: frozenset[str]
     length: int
 
 
@@ -33,17 +33,18 @@ def features(a: str, a_quote: str, b: str, b_quote: str) -> dict[str, float]:
     # fsum is exact, so the order of the pair and of the set cannot move a score.
     overlap = math.fsum(ours.vector[term] * theirs.vector[term] for term in shared)
     brevity = max(2, min(ours.length, theirs.length)) ** -0.5
-    terseness = min(1.0, 6 / max(1, min(ours.length, theirs.length)))
+    # A few words leave little to overlap by, so what they call the defect counts for more.
+    terseness = min(1.0, 6 / max(1, min(ours.length, theirs.length))) ** 2
     our_kinds, their_kinds = ours.wording.kinds, theirs.wording.kinds
-    our_names, their_names = ours.wording.names, theirs.wording.names
     return {
         "bias": 1.0,
         "overlap": overlap,
         "terse overlap": overlap * terseness,
+        "terse prose": terseness
+        * len(ours.prose & theirs.prose)
+        / (math.sqrt(len(ours.prose) * len(theirs.prose)) or 1),
         "brevity": brevity,
         "opening": min(_covered(ours, theirs), _covered(theirs, ours)),
-        "phrases": len(ours.phrases & theirs.phrases) / (math.sqrt(len(ours.phrases) * len(theirs.phrases)) or 1),
-        "other names": float(bool(our_names and their_names and our_names.isdisjoint(their_names))),
         "same kind": terseness * bool(our_kinds & their_kinds),
         "other kind": terseness * bool(our_kinds and their_kinds and our_kinds.isdisjoint(their_kinds)),
     }
@@ -97,7 +98,10 @@ def _supports(sentence: str, title: str, other_title: str) -> bool:
 def _profile(text: str, quote: str) -> _Profile:
     wording = read(text)
     quoted = frozenset(terms(quote))
-    weight = {term: QUOTED_WEIGHT if term in quoted else 1.0 for term in wording.terms}
+    # In a short text, so do a function's name and stock words such as "missing" and "check".
+    faint = min(1.0, max(QUOTED_WEIGHT, len(wording.terms) / 16))
+    telling = wording.prose.difference(terms(STOCK))
+    weight = {term: QUOTED_WEIGHT if term in quoted else 1.0 if term in telling else faint for term in wording.terms}
     vector = {term: weight[term] * (1 + math.log(count)) for term, count in Counter(wording.terms).items()}
     vector |= {f"kind: {kind}": KIND_WEIGHT for kind in wording.kinds}
     norm = math.sqrt(math.fsum(value * value for value in vector.values()))
@@ -105,7 +109,7 @@ def _profile(text: str, quote: str) -> _Profile:
         wording,
         vector={term: value / norm for term, value in vector.items()},
         opening={term: weight[term] ** 2 for term in wording.terms[:OPENING_TERMS]},
-        phrases=frozenset(phrase for phrase in wording.phrases if not quoted.issuperset(phrase)),
+        prose=telling - quoted or frozenset(wording.terms),
         length=len(wording.terms),
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from .features import features, parts, without_boilerplate
-from .places import Described, relation
+from .nearness import Described, relation
 from .wording import plain
 
 __all__ = ["SAME", "UNCLEAR", "Described", "compare", "likeness", "meaning"]

@@ -1,12 +1,13 @@
 """What the matcher knows of reviewers' language: filler, synonyms, and the usual names of kinds of defect."""
 
 FILLER = """
-a about after all also an and any are as at be because been before being both but by can could did do does doing done e eg
-either etc even for from g had has have here how however i ie if in into is it its itself just like likely may might more
-much must need needs now of on once or other our out over per possible possibly potential potentially rather s same see
-should since so some still such t than that the their them then there therefore these they this those though through thus
-to too under up upon us use used uses using very via was we were what when where whether which while who why will with
-would you your not no doesn don isn won aren cause causes causing caused lead leads leading instead currently actually
+a about after all also an and any are as at be because been before being both but by can could did do does doing done
+e eg either etc even for from g had has have here how however i ie if in into is it its itself just like likely may
+might more much must need needs now of on once or other our out over per possible possibly potential potentially
+rather s same see should since so some still such t than that the their them then there therefore these they this
+those though through thus to too under up upon us use used uses using very via was we were what when where whether
+which while who why will with would you your not no doesn don isn won aren cause causes causing caused lead leads
+leading instead currently actually
 bug bugs issue issues problem problems finding findings defect defects line lines code
 au aux avec ce cette dans de des du elle en est et il la le les ne par pas peut pour que qui se sont sur un une
 al como con del el es esta las lo los para por puede si su una y da em nao os um uma che di non
@@ -17,6 +18,11 @@ auf aus bei das dem den der die ein eine einer fur im ist kann mit nicht und von
 HEADINGS = (
     "review reviewer report found change comment note concern observation claim candidate detected real summary title"
 )
+
+# Words that the short title of almost any defect may hold.
+STOCK = """
+missing wrong check error value call function variable return input user data fail handle unsafe risk vulnerability
+"""
 
 # One line a meaning. Each word is read as the first of its line.
 SYNONYMS = """
@@ -48,12 +54,14 @@ untrusted attacker malicious crafted
 concatenate concatenation interpolate interpolated interpolation interpolating spliced
 inconsistent inconsistency mismatch mismatched mismatches
 invert inverted reversed flipped backwards opposite swapped
-duplicate duplicated duplication redundant repeated twice
+duplicate duplicated duplication redundant repeated twice double
+expire expiry expiration ttl
 stale outdated obsolete
 typo misspelled misspelt misspelling spelling
 ignore ignored swallow swallows swallowed discard discards discarded suppress suppressed suppresses
 close release released releases dispose disposed unclosed
 last final
+fail failure failures
 skip skips skipped misses
 element item items entry entries
 secret credential credentials
@@ -75,61 +83,109 @@ _NULL = r"(?:null|nil|none|undefined)"
 
 # Searched in lower-case text whose hyphens are spaces, from the start of a word.
 KINDS = {
-    "sql injection": rf"sqli\b|sql\W*(?:inject|注入|インジェクション)|in[jy]ec\w+ (?:de )?sql|{_SQL}{_NEAR}{_BUILT}"
-    rf"|{_BUILT}\w*{_NEAR}{_SQL}\b|{_SQL} (?:\w+ ){{0,2}}(?:built|assembled|constructed) (?:from|with|by)|inject\w* sql",
-    "command injection": r"(?:command|shell|os) injection|shell ?= ?true|(?:a|the|to|system) shell\b|os\.system"
-    r"|shell (?:command|metachar)|arbitrary (?:\w+ )?commands?|命令注入",
-    "code injection": r"eval\b|code (?:injection|execution)|rce\b|arbitrary (?:\w+ )?code|(?:as|executes?) (?:python )?code",
+    "sql injection": (
+        rf"sqli\b|sql\W*(?:inject|注入|インジェクション)|in[jy]ec\w+ (?:de )?sql|{_SQL}{_NEAR}{_BUILT}"
+        rf"|{_BUILT}\w*{_NEAR}{_SQL}\b|{_SQL} (?:\w+ ){{0,2}}(?:built|assembled|constructed) (?:from|with|by)"
+        r"|inject\w* sql"
+    ),
+    "command injection": (
+        r"(?:command|shell|os) injection|shell ?= ?true|(?:a|the|to|system) shell\b|os\.system"
+        r"|shell (?:command|metachar)|arbitrary (?:\w+ )?commands?|命令注入"
+    ),
+    "code injection": (
+        r"eval\b|code (?:injection|execution)|rce\b|arbitrary (?:\w+ )?code|(?:as|executes?) (?:python )?code"
+    ),
     "deserialization": r"deseriali[sz]|unpickl|pickle|yaml\.load",
-    "cross-site scripting": rf"xss|cross site script|(?:html|script|markup) injection|inject\w* (?:html|script|markup)"
-    rf"|(?:unescaped|unsaniti\w+|escap\w+){_NEAR}(?:html|page|dom)\b|(?:inner)?html{_NEAR}(?:unescaped|escap|unsaniti)",
-    "path traversal": r"traversal|zip slip|arbitrary files?|any file|(?:outside|escapes?)(?: of)? the (?:\w+ )?"
-    r"(?:director|folder|root)",
+    "cross-site scripting": (
+        r"xss|cross site script|(?:html|script|markup) injection|inject\w* (?:html|script|markup)"
+        rf"|(?:unescaped|unsaniti\w+|escap\w+){_NEAR}(?:html|page|dom)\b"
+        rf"|(?:inner)?html{_NEAR}(?:unescaped|escap|unsaniti)"
+    ),
+    "path traversal": (
+        r"traversal|zip slip|arbitrary files?|any file"
+        r"|(?:outside|escapes?)(?: of)? the (?:\w+ )?(?:director|folder|root)"
+    ),
     "request forgery": r"ssrf|server side request|internal (?:host|service|network|address)|arbitrary urls?",
     "cross-site request": r"csrf|xsrf|cross site request",
-    "open redirect": rf"(?:open|unvalidated) redirect|redirect\w*{_NEAR}(?:attacker|arbitrary|any (?:site|url)|external)",
-    "embedded secret": rf"(?:hard ?coded|committed|embedded){_NEAR}{_SECRET}|{_SECRET}{_NEAR}(?:hard ?coded|committed"
-    r"|checked in|in (?:the )?(?:source|code|repo))",
-    "logged secret": rf"(?:{_SECRET}|sensitive|pii|personal data){_NEAR}(?:logs?\b|logged|printed)"
-    rf"|(?:logs|logging|prints){_NEAR}(?:{_SECRET}|sensitive|pii)",
+    "open redirect": (
+        rf"(?:open|unvalidated) redirect|redirect\w*{_NEAR}(?:attacker|arbitrary|any (?:site|url)|external)"
+    ),
+    "embedded secret": (
+        rf"(?:hard ?coded|committed|embedded){_NEAR}{_SECRET}"
+        rf"|{_SECRET}{_NEAR}(?:hard ?coded|committed|checked in|in (?:the )?(?:source|code|repo))"
+    ),
+    "logged secret": (
+        rf"(?:{_SECRET}|sensitive|pii|personal data){_NEAR}(?:logs?\b|logged|printed)"
+        rf"|(?:logs|logging|prints){_NEAR}(?:{_SECRET}|sensitive|pii)"
+    ),
     "weak hash": r"md5|sha ?1\b|(?:weak|broken|insecure|fast) (?:\w+ )?(?:hash|cipher|crypto|digest)",
     "weak randomness": r"predictable|guessable|(?:weak|insecure) random|cryptographically|prng",
-    "certificate": r"verify ?= ?false|insecureskipverify|certificate|(?:tls|ssl) (?:verif|valid|check)|mitm|in the middle",
+    "certificate": (
+        r"verify ?= ?false|insecureskipverify|certificate|(?:tls|ssl) (?:verif|valid|check)|mitm|in the middle"
+    ),
     "timing attack": r"timing (?:attack|side|leak)|constant time",
-    "authorization": r"idor\b|unauthori[sz]ed|unauthenticated|access control|privilege escalation|any(?: \w+){0,2} user can"
-    r"|(?:authori[sz]ation|authentication|auth|permission|ownership|admin|role) (?:check|bypass)|anyone can"
-    r"|(?:missing|no|without) (?:auth|permission)",
-    "off by one": r"off by (?:one|1)|fence ?post|one (?:too (?:many|few|early|far)|past|short|extra)|one \w+ (?:early|short)"
-    r"|(?:skip|miss|omit|drop|exclud|ignor)\w* (?:the )?(?:last|first|final)|(?:last|first|final) \w+ (?:is |are )?"
-    r"(?:never|not|skipped|missed|omitted|dropped|excluded|ignored)|past the end",
+    "authorization": (
+        r"idor\b|unauthori[sz]ed|unauthenticated|access control|privilege escalation|any(?: \w+){0,2} user can"
+        r"|(?:authori[sz]ation|authentication|auth|permission|ownership|admin|role) (?:check|bypass)|anyone can"
+        r"|(?:missing|no|without) (?:auth|permission)"
+    ),
+    "off by one": (
+        r"off by (?:one|1)|fence ?post|one (?:too (?:many|few|early|far)|past|short|extra)|one \w+ (?:early|short)"
+        r"|(?:skip|miss|omit|drop|exclud|ignor)\w* (?:the )?(?:last|first|final)"
+        r"|(?:last|first|final) \w+ (?:is |are )?(?:never|not|skipped|missed|omitted|dropped|excluded|ignored)"
+        r"|past the end"
+    ),
     "out of range": r"index ?error|out ?of ?(?:range|bounds)|bounds check|past the end|buffer over",
-    "null": rf"npe\b|{_NULL} ?(?:pointer|deref|ref|check|guard|type)|dereferenc|(?:is|be|are|returns?|for|on|against|when) "
-    rf"{_NULL}\b|{_NULL} (?:is not|value|result)|空指针",
+    "null": (
+        rf"npe\b|{_NULL} ?(?:pointer|deref|ref|check|guard|type)|dereferenc"
+        rf"|(?:is|be|are|returns?|for|on|against|when) {_NULL}\b|{_NULL} (?:is not|value|result)|空指针"
+    ),
     "missing key": r"key ?error|(?:missing|absent|unknown) (?:\w+ )?key\b|key (?:is|may be) (?:missing|absent)",
-    "division by zero": r"zero ?division|divi\w+ (?:by|par|por|durch) (?:zero|0|cero|null)|(?:divisor|denominator)|除零|除以零",
+    "division by zero": (
+        r"zero ?division|divi\w+ (?:by|par|por|durch) (?:zero|0|cero|null)|(?:divisor|denominator)|除零|除以零"
+    ),
     "empty input": r"empty (?:list|array|input|slice|collection|sequence)|(?:is|are|be) empty",
     "overflow": r"(?:integer|int|arithmetic) (?:over|under)flow|overflows|wraps? ?around",
-    "race": r"races?\b|racy|toctou|thread (?:un)?safe|unsynchroni|(?:non|not) ?atomic|lost updates?|check then"
-    r"|concurrent(?:ly)?\b|(?:without|no|missing) (?:\w+ ){0,2}(?:lock|mutex|synchroni)|two threads",
+    "race": (
+        r"races?\b|racy|toctou|thread (?:un)?safe|unsynchroni|(?:non|not) ?atomic|lost updates?|check then"
+        r"|concurrent(?:ly)?\b|(?:without|no|missing) (?:\w+ ){0,2}(?:lock|mutex|synchroni)|two threads"
+    ),
     "deadlock": r"deadlock|lock order|(?:lock|mutex) (?:is )?(?:never|not) (?:released|unlocked)|never unlock",
     "unawaited": r"unawaited|(?:not|never|missing|without|no|t) (?:being |an )?await|fire and forget|floating promise",
     "blocking": r"event loop|blocking (?:call|i/?o)",
-    "leak": r"(?:resource|handle|descriptor|connection|file|socket|fd|cursor|body)s? (?:is |are )?leak|unclosed|left open"
-    r"|(?:never|not|t) (?:be |being )?close|leak\w* (?:\w+ ){0,2}(?:handle|descriptor|connection|socket)|missing close",
-    "growth": r"memory leak|leaks? memory|grows? (?:without|forever|unbounded|indefinitely)|unbounded (?:cache|growth|memory)"
-    r"|never evict|no eviction|out of memory",
+    "leak": (
+        r"(?:resource|handle|descriptor|connection|file|socket|fd|cursor|body)s? (?:is |are )?leak|unclosed"
+        r"|left open|(?:never|not|t) (?:be |being )?close"
+        r"|leak\w* (?:\w+ ){0,2}(?:handle|descriptor|connection|socket)|missing close"
+    ),
+    "growth": (
+        r"memory leak|leaks? memory|grows? (?:without|forever|unbounded|indefinitely)"
+        r"|unbounded (?:cache|growth|memory)|never evict|no eviction|out of memory"
+    ),
     "timeout": r"time ?outs?\b|deadline|(?:hang|block|wait)s? (?:forever|indefinitely)|(?:can|may|could) hang|超时",
-    "endless loop": r"(?:infinite|endless|unbounded) (?:loop|recursion|retr)|never (?:terminates|ends|exits|stops)"
-    r"|(?:loops?|retries|spins?) forever",
+    "endless loop": (
+        r"(?:infinite|endless|unbounded) (?:loop|recursion|retr)|never (?:terminates|ends|exits|stops)"
+        r"|(?:loops?|retries|spins?) forever"
+    ),
     "backoff": r"back ?off|(?:tight|busy|hot) loop|hammer|retr\w+ (?:immediately|without (?:a )?(?:delay|pause))",
-    "swallowed error": r"swallow|(?:bare|empty|broad|blanket) (?:except|catch)|(?:error|exception|failure|err)s? (?:\w+ ){0,3}"
-    r"(?:ignored|discarded|suppressed|hidden|dropped|unchecked|(?:not|never) checked)|fails? silently"
-    r"|(?:ignor|discard|suppress|hid|uncheck)\w+ (?:\w+ ){0,2}(?:error|exception|failure)",
-    "unhandled error": r"unhandled|uncaught|(?:no|missing|without|lacks) (?:error|exception) handling|try.catch|not caught",
-    "status unchecked": r"status (?:code )?(?:is )?(?:not|never|unchecked)|raise_for_status|non 2(?:00|xx)|error responses?",
+    "swallowed error": (
+        r"swallow|(?:bare|empty|broad|blanket) (?:except|catch)"
+        r"|(?:error|exception|failure|err)s? (?:\w+ ){0,3}(?:ignored|discarded|suppressed|hidden|dropped|unchecked|(?:not|never) checked)"
+        r"|fails? silently|(?:ignor|discard|suppress|hid|uncheck)\w+ (?:\w+ ){0,2}(?:error|exception|failure)"
+    ),
+    "unhandled error": (
+        r"unhandled|uncaught|(?:no|missing|without|lacks) (?:error|exception) handling|try.catch|not caught"
+    ),
+    "exit status": r"(?:exit|return) ?(?:code|status)|non ?zero exit|check ?= ?true",
+    "unlimited": r"unbounded|unlimited|(?:no|without(?: a)?) (?:\w+ )?limit|not limited|into memory",
+    "status unchecked": (
+        r"status (?:code )?(?:is )?(?:not|never|unchecked)|raise_for_status|non 2(?:00|xx)|error responses?"
+    ),
     "inverted": r"invert|reversed|flipped|backwards|opposite|negated|wrong way",
-    "mutable default": r"mutable default|default (?:\w+ ){1,3}shared|shared (?:between|across) calls",
-    "identity": r"(?:object|by|compares?) (?:identity|references?)|reference (?:equality|comparison)|identity comparison",
+    "mutable default": r"mutable default|default (?:\w+ ){1,3}shared|(?:shared between|across) calls",
+    "identity": (
+        r"(?:object|by|compares?) (?:identity|references?)|reference (?:equality|comparison)|identity comparison"
+    ),
     "case": r"case (?:in)?sensitiv|(?:upper|lower|mixed) ?case",
     "falsy": r"falsy|truthy|truthiness",
     "precision": r"floating point|rounding|precision|(?:integer|floor) division|truncates",
@@ -138,8 +194,10 @@ KINDS = {
     "slow": r"quadratic|o\(n ?(?:\^|\*\*)? ?2|nested loops?",
     "regex blowup": r"redos|backtracking",
     "unused": r"unused|dead code|unreachable|never (?:used|read|called|reached|referenced)",
-    "undefined name": r"name ?error|import ?error|reference ?error|not (?:defined|imported|declared)|missing import"
-    r"|undefined (?:name|variable|function|method)|(?:does not|doesn.t) exist|non ?existent",
+    "undefined name": (
+        r"name ?error|import ?error|reference ?error|not (?:defined|imported|declared)|missing import"
+        r"|undefined (?:name|variable|function|method)|(?:does not|doesn.t) exist|non ?existent"
+    ),
     "naming": r"typo|misspel|(?:misleading|unclear|vague|poor|cryptic)\w* (?:\w+ )?nam|renam",
     "magic number": r"magic (?:number|value|constant)|named constant|unexplained (?:\w+ )?(?:number|constant|literal)",
     "stale comment": r"docstring|javadoc|(?:stale|outdated|misleading) comment|comment (?:says|still)",

@@ -18,6 +18,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
+_CODE = re.compile(r"\b[A-Za-z0-9_.]*(?:[a-z][A-Z]|[A-Za-z0-9][_.][A-Za-z])[A-Za-z0-9_.]*")
 _ENDING = re.compile(
     r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ments?|ities|ity|ingly|ing|edly|ed|ly|ers?|(?<![su])s)$"
 )
@@ -26,8 +27,10 @@ _FILLER = frozenset(FILLER.split())
 
 @dataclass(frozen=True)
 class Wording:
+    """`prose` holds the terms met outside identifiers; `names` holds compound identifiers, whole."""
+
     terms: tuple[str, ...]
-    phrases: frozenset[tuple[str, str]]
+    prose: frozenset[str]
     names: frozenset[str]
     kinds: frozenset[str]
 
@@ -35,11 +38,10 @@ class Wording:
 @lru_cache(maxsize=8192)
 def read(text: str) -> Wording:
     text = plain(text)
-    found = terms(text)
     names = frozenset(name.replace("_", "").lower() for name in _NAME.findall(text) if _COMPOUND.search(name))
     spaced = text.casefold().replace("-", " ").replace("`", "")
     kinds = frozenset(kind for kind, pattern in _kinds().items() if pattern.search(spaced))
-    return Wording(found, frozenset(pairwise(found)), names, kinds)
+    return Wording(terms(text), frozenset(terms(_CODE.sub(" ", text))), names, kinds)
 
 
 @lru_cache(maxsize=8192)

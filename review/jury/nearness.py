@@ -3,18 +3,23 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Literal
 
 from .wording import plain, read
 
 NEAR_LINES = 3
 BLOCK_LINES = 15
+SPECIFIC_TERMS = 12
 
-# "linked" places are distant, and one finding names the other's code. "copies" hold the same or parallel code.
-Relation = Literal["same line", "near", "block", "linked", "unrelated", "copies"]
+# Beyond a block, places are "linked" when one finding names the other's code, "far" when both texts are specific enough
+# to go by, and otherwise "unrelated". "copies" are two places with parallel code or identical words.
+Relation = Literal["same line", "near", "block", "linked", "far", "unrelated", "copies"]
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _CALLED = re.compile(r"\b(\w{3,})\(")
+_CONTROL = frozenset({"for", "while", "switch", "catch", "return", "func", "function"})
+_ASSIGNED = re.compile(r"\b(\w+) ?[:+]?=(?!=)")
 _DEFINED = re.compile(
     r"\b(?:def|fn|fun|function|class|func(?: \([^)]*\))?) (\w+)"
     r"|\b(?:public|private|protected|static|void) (?:[\w<>\[\],]+ ){0,4}(\w+)\("
@@ -38,6 +43,8 @@ class _Code:
     tokens: frozenset[str]
     names: frozenset[str]
     defined: frozenset[str]
+    calls: frozenset[str]
+    assigned: frozenset[str]
 
 
 def relation(a: Described, b: Described) -> Relation:
@@ -45,14 +52,15 @@ def relation(a: Described, b: Described) -> Relation:
     if distance == 0:
         return "same line"
     if _parallel(_code(a.quote), _code(b.quote)):
-        return "copies"
+        return "far" if (_names_file_of(a, b) or _names_file_of(b, a)) and _specific(a, b) else "copies"
     if distance is not None and distance <= NEAR_LINES:
         return "near"
     if (plain(a.title), plain(a.evidence)) == (plain(b.title), plain(b.evidence)) and not _defines(a, b):
         return "copies"
+    linked = _defines(a, b) or _names_code_of(a, b) or _names_code_of(b, a)
     if distance is not None and distance <= BLOCK_LINES:
-        return "block"
-    return "linked" if _defines(a, b) or _names_code_of(a, b) or _names_code_of(b, a) else "unrelated"
+        return "block" if linked or _feeds(a, b) or _specific(a, b) else "unrelated"
+    return "linked" if linked else "far" if _specific(a, b) else "unrelated"
 
 
 def _distance(a: Described, b: Described) -> int | None:
@@ -70,6 +78,8 @@ def _distance(a: Described, b: Described) -> int | None:
 def _parallel(ours: _Code, theirs: _Code) -> bool:
     if not ours.tokens or not theirs.tokens or bool(ours.defined) != bool(theirs.defined):
         return False
+    if ours.calls and ours.calls == theirs.calls:
+        return True
     return len(ours.tokens & theirs.tokens) >= 0.7 * max(len(ours.tokens), len(theirs.tokens))
 
 
@@ -84,6 +94,29 @@ def _names_code_of(a: Described, b: Described) -> bool:
     return not (theirs - ours).isdisjoint(_mentions(a.title, a.evidence))
 
 
+def _feeds(a: Described, b: Described) -> bool:
+    """Whether one quote reads a variable that the other sets."""
+    ours, theirs = _code(a.quote), _code(b.quote)
+    return bool(ours.assigned & (theirs.tokens - theirs.assigned) or theirs.assigned & (ours.tokens - ours.assigned))
+
+
+def _names_file_of(a: Described, b: Described) -> bool:
+    stem = PurePosixPath(b.path or "").stem
+    if not stem or stem == PurePosixPath(a.path or "").stem:
+        return False
+    return stem.lower() in f"{a.title} {a.evidence}".lower().replace("_", "-").split() or f"{stem}." in a.evidence
+
+
+def _specific(a: Described, b: Described) -> bool:
+    """Whether both argue a case at length, in their own words, and not under one stock name such as SQL injection."""
+    ours, theirs = (frozenset(read(f"{side.title} {side.evidence}").terms) for side in (a, b))
+    return (
+        min(len(ours), len(theirs)) >= SPECIFIC_TERMS
+        and len(ours & theirs) < 0.85 * max(len(ours), len(theirs))
+        and read(a.title).kinds.isdisjoint(read(b.title).kinds)
+    )
+
+
 @lru_cache(maxsize=8192)
 def _mentions(title: str, evidence: str) -> frozenset[str]:
     return frozenset(_name(token) for token in _TOKEN.findall(plain(f"{title} {evidence}")))
@@ -94,7 +127,13 @@ def _code(quote: str) -> _Code:
     quote = plain(quote)
     defined = frozenset(_name(keyword or typed) for keyword, typed in _DEFINED.findall(quote))
     called = frozenset(_name(name) for name in _CALLED.findall(quote))
-    return _Code(frozenset(_TOKEN.findall(quote)), read(quote).names | called | defined, defined)
+    return _Code(
+        frozenset(_TOKEN.findall(quote)),
+        read(quote).names | called | defined,
+        defined,
+        called - _CONTROL,
+        frozenset(_ASSIGNED.findall(quote)),
+    )
 
 
 def _name(identifier: str) -> str:
