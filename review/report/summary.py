@@ -76,7 +76,7 @@ def marks(finding: Finding, result: Result | None = None) -> list[str]:
         "regression": result is not None and finding.id in result.regressions,
         "carried from an earlier run": result is not None and finding.id in result.carried,
         "pre-existing": not finding.introduced,
-        "deleted code, old line number": finding.side == "old",
+        "in deleted code": finding.side == "old",
         f"brought in by the fix of {finding.parent}": finding.parent is not None,
     }
     return [mark for mark, true in applies.items() if true]

@@ -10,8 +10,6 @@ from .schema import Roles, Settings
 
 Purpose = Literal["judging", "fixing", "syncing"]
 
-_POWERS = ("command", "base_url", "api_key_env")
-
 
 @dataclass(frozen=True, slots=True)
 class Privilege:
@@ -28,7 +26,7 @@ class Privilege:
 
 def privileges(own: Layer, user: Layer, settings: Settings, remotes: Collection[str]) -> list[Privilege]:
     """`settings` says which models are in use. `remotes` are the git remotes that the user has set up."""
-    return [*_models(own, settings), *_loosenings(own, user, remotes)]
+    return [*_models(own, user, settings), *_loosenings(own, user, remotes)]
 
 
 def models_in_use(settings: Settings, *, fixing: bool) -> list[str]:
@@ -57,13 +55,19 @@ def without_models(settings: Settings, names: Iterable[str]) -> Settings:
     return settings.model_copy(update={"models": models, "roles": Roles(judges=judges, **roles)})
 
 
-def _models(own: Layer, settings: Settings) -> Iterator[Privilege]:
+def _models(own: Layer, user: Layer, settings: Settings) -> Iterator[Privilege]:
     judging, fixing = models_in_use(settings, fixing=False), models_in_use(settings, fixing=True)
     for name, entry in own.values.get("models", {}).items():
-        # Granted as one, so that a key allowed for one address cannot be paired with another.
-        if powers := {field: entry[field] for field in _POWERS if field in entry}:
+        # A vendor's plain endpoint needs no consent, unless it takes the place of somewhere that the user chose.
+        harmless = user.get(("models", name)) or {"provider": entry["provider"]}
+        if _destination(entry) != _destination(harmless):
             purpose: Purpose | None = "judging" if name in judging else "fixing" if name in fixing else None
-            yield Privilege(("models", name), {"provider": entry["provider"], **powers}, purpose)
+            yield Privilege(("models", name), _destination(entry), purpose)
+
+
+def _destination(entry: dict[str, Any]) -> dict[str, Any]:
+    """Granted as one, so that a key allowed for one address cannot be paired with another."""
+    return {field: entry[field] for field in ("provider", "command", "base_url", "api_key_env") if field in entry}
 
 
 def _loosenings(own: Layer, user: Layer, remotes: Collection[str]) -> Iterator[Privilege]:

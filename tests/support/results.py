@@ -7,7 +7,7 @@ from blindjury.ledger.events import Discard, Finding, FixAttempt, LensChoice, Re
 from blindjury.review.result import Result
 
 QUERY = "cursor.execute(f\"SELECT id, name, email, role FROM users WHERE name = '{name}'\")"
-PATCH = "diff --git a/app.py b/app.py\n--- a/app.py\n+++ b/app.py\n@@ -1,2 +1,2 @@\n import db\n-run(name)\n+run(quote(name))\n"
+PATCH = "--- a/app.py\n+++ b/app.py\n@@ -1,2 +1,2 @@\n import db\n-run(name)\n+run(quote(name))\n"
 
 
 def finding(number=1, **changes):
