@@ -1,0 +1,146 @@
+"""The one JSON object in a model's message. Spelling is forgiven; anything that could lose a finding is not."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+JSON_STRING = re.compile(_STRING, re.DOTALL)
+_THOUGHT = "think|thinking|reasoning"
+_LANDMARK = re.compile(rf'\{{\s*(?:"|\Z)|<(?P<closing>/?)(?P<tag>{_THOUGHT})>')
+_BRACKET = re.compile(rf'{_STRING}|[{{}}\[\]"]', re.DOTALL)
+_LOOSE = re.compile(rf"{_STRING}|,(?=\s*[}}\]])", re.DOTALL)
+_ESCAPE = re.compile(r'\\(?:(["\\/nrt]|u[0-9a-fA-F]{4})|([bf])|)')
+_TEMPLATE = re.compile(r'\{\s*"\w+"\s*:\s*\[\s*(?:\.\.\.|…|\{\s*(?:\.\.\.|…)\s*\})\s*\]\s*\}')
+_LEFTOVER = re.compile(r'\s*(?:,\s*[{"]|\])')
+_MOST_BROKEN = 50  # each costs a scan to the end of the message
+
+_BROKEN = "its JSON is broken or cut off"
+
+
+@dataclass(slots=True)
+class _Scan:
+    objects: list[tuple[dict[str, Any], int, int]] = field(default_factory=list)
+    chatter: list[str] = field(default_factory=list)
+    broken: int = 0
+
+
+def read_reply(text: str, key: str) -> dict[str, Any]:
+    """The object that has `key`. Raises ValueError, worded for the model, unless exactly one is the answer."""
+    scan = _scan(text)
+    if re.search(rf"""["']{re.escape(key)}["']\s*:|\{{\s*{re.escape(key)}\s*:""", "\n".join(scan.chatter)):
+        raise ValueError(_BROKEN)
+    keyed = [(data, start, end) for data, start, end in scan.objects if key in data]
+    if not keyed:
+        raise ValueError(_BROKEN if scan.broken else f'it holds no JSON object with the field "{key}"')
+    if any(_LEFTOVER.match(text, end) for _, _, end in keyed):
+        raise ValueError("its JSON closes too early")
+    if any(key not in data and "evidence" in data for data, _, _ in scan.objects):
+        raise ValueError(f'it has entries outside "{key}"')
+
+    answers = [data for data, _, _ in keyed if data[key] != []]
+    if not answers:
+        # An empty list approves, so it must be the plain answer and not a mention or what is left of a longer one.
+        if scan.broken:
+            raise ValueError(_BROKEN)
+        answers = [data for data, start, end in keyed if _stands_alone(text, start, end)]
+        if not answers:
+            raise ValueError("it mentions a JSON object inside a sentence, but gives none as the answer")
+        answers = [data for data in answers if any(data.values())] or answers[-1:]
+    if any(data != answers[0] for data in answers):
+        raise ValueError("it holds several different answers")
+    return answers[0]
+
+
+def map_strings(data: Any, change: Callable[[str], str]) -> Any:
+    """The same JSON with every string value passed through `change`."""
+    if isinstance(data, str):
+        return change(data)
+    if isinstance(data, list):
+        return [map_strings(item, change) for item in data]
+    if isinstance(data, dict):
+        return {name: map_strings(value, change) for name, value in data.items()}
+    return data
+
+
+def loose_json(text: str) -> Any:
+    """JSON, allowing trailing commas, and raw newlines and stray backslashes in strings."""
+    try:
+        return json.loads(_LOOSE.sub(_tidy, text), strict=False, object_pairs_hook=_without_repeats)
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
+
+
+def _scan(text: str) -> _Scan:
+    scan = _Scan()
+    position = chatter_from = 0
+    while landmark := _LANDMARK.search(text, position):
+        start, position = landmark.span()
+        if landmark["tag"]:
+            end = text.find(f"</{landmark['tag']}>", position)
+            if landmark["closing"]:
+                # Some chat templates open the thought themselves. A mention after the answer is not that.
+                if _LANDMARK.search(text, position) or not text[position:].partition("\n")[0].strip():
+                    scan, chatter_from = _Scan(), position
+            elif end >= 0:
+                scan.chatter.append(text[chatter_from:start])
+                position = chatter_from = text.index(">", end) + 1
+            elif not text[text.rfind("\n", 0, start) + 1 : start].strip():
+                raise ValueError("it ends in the middle of its reasoning")
+        elif template := _TEMPLATE.match(text, start):
+            scan.chatter.append(text[chatter_from:start])
+            position = chatter_from = template.end()
+        elif found := _object_at(text, start):
+            scan.chatter.append(text[chatter_from:start])
+            data, position = found
+            scan.objects.append((data, start, position))
+            chatter_from = position
+        else:
+            scan.broken += 1
+            if scan.broken > _MOST_BROKEN:
+                raise ValueError(_BROKEN)
+    scan.chatter.append(text[chatter_from:])
+    return scan
+
+
+def _object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
+    depth = 0
+    for token in _BRACKET.finditer(text, start):
+        if token[0] == '"':
+            return None
+        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if depth == 0:
+            try:
+                return loose_json(text[start : token.end()]), token.end()
+            except ValueError:
+                return None
+    return None
+
+
+def _tidy(token: re.Match[str]) -> str:
+    literal = token[0]
+    if literal == ",":
+        return ""
+    if "\\" not in literal or all(escape[0] != "\\" for escape in _ESCAPE.finditer(literal)):
+        return literal
+    # Whoever wrote \d meant a word boundary by \b, not a backspace.
+    return _ESCAPE.sub(lambda escape: escape[0] if escape[1] else "\\" + escape[0], literal)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated field is two entries run together, and JSON would keep only the last."""
+    data = dict(pairs)
+    if len(data) < len(pairs) and any(data[name] != value for name, value in pairs):
+        raise ValueError("a field is repeated")
+    return data
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    before = text[text.rfind("\n", 0, start) + 1 : start].removesuffix("json").strip(" \t`*\ufeff")
+    before = before.removesuffix("```json").strip()
+    after = text[end:].partition("\n")[0].strip(" \t\r`*")
+    opens = not before or before[-1] in ":.!>"
+    closes = after in ("", ".") or after[0].isupper() or after[0] == "<"
+    return opens and closes

@@ -1,0 +1,54 @@
+"""Which files mention which names, found in one pass over the repository."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from ..agent.permissions import Access
+from ..change.decoding import decode
+from .languages import family
+from .source import Source
+
+_LARGEST_FILE = 400_000
+_MANY_FILES = 4000
+_FEW_NAMES = 40  # git looks for each name in turn, so more are quicker to find by reading every file once
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
+_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party|dist|\.venv)/|\.min\.js$|\.pb\.go$|_pb2\.py$")
+
+
+class Index:
+    def __init__(self, access: Access, wanted: Mapping[str, set[str]]) -> None:
+        """`wanted` has the names to look for in each family of languages."""
+        self._snapshot = access.snapshot
+        self._mentions: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self.source = lru_cache(maxsize=256)(self._source)
+        families: dict[str, list[str]] = defaultdict(list)
+        for path in self._snapshot.paths():
+            if wanted.get(kin := family(path)) and not _NOT_OURS.search(path):
+                families[kin].append(path)
+        for kin, paths in families.items():
+            self._scan(kin, filter(access.allows, self._narrowed(sorted(paths), wanted[kin])), wanted[kin])
+
+    def mentions(self, name: str, near: str) -> Sequence[str]:
+        """The files in the language of `near` that hold the word, sorted."""
+        return self._mentions.get((family(near), name), ())
+
+    def _narrowed(self, paths: list[str], names: set[str]) -> list[str]:
+        if len(paths) < _MANY_FILES or len(names) > _FEW_NAMES:
+            return paths
+        return sorted(set(self._snapshot.containing(sorted(names))).intersection(paths))
+
+    def _scan(self, kin: str, paths: Iterable[str], names: set[str]) -> None:
+        encoded = {name.encode() for name in names}
+        for path in paths:
+            content = self._snapshot.read(path) or b""
+            if len(content) > _LARGEST_FILE:
+                continue
+            if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
+                content = decode(content).encode(errors="replace")
+            for word in encoded.intersection(content.translate(_SEPARATORS).split()):
+                self._mentions[kin, word.decode()].append(path)
+
+    def _source(self, path: str) -> Source:
+        return Source(path, decode(self._snapshot.read(path) or b""))
