@@ -24,7 +24,7 @@ CASES = Path(__file__).with_name("matcher_cases.txt")
 FOLDS = 10
 RIDGE = 0.1
 # A false match confirms a finding that one judge made up, so the odds must be better than even.
-CAUTION = 0.7
+CAUTION = 0.75
 PLACES = ("near", "block", "linked", "far", "unrelated")
 QUOTE = "result = process(request, value)"
 BOILERPLATE = "The changed line shows this, and it will fail in production."

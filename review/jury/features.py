@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from .vocabulary import HEADINGS, STOCK
-from .wording import Wording, plain, read, terms
+from .wording import claimed_kinds, plain, read, terms
 
 # Any two findings on a line repeat its code, so those words say little.
 QUOTED_WEIGHT = 0.35
@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=。)")
 
 @dataclass(frozen=True)
 class _Profile:
-    wording: Wording
+    kinds: frozenset[str]
     vector: Mapping[str, float]
     opening: Mapping[str, float]
     prose: frozenset[str]
@@ -34,8 +34,8 @@ def features(a: str, a_quote: str, b: str, b_quote: str) -> dict[str, float]:
     overlap = math.fsum(ours.vector[term] * theirs.vector[term] for term in shared)
     brevity = max(2, min(ours.length, theirs.length)) ** -0.5
     # A few words leave little to overlap by, so what they call the defect counts for more.
-    terseness = min(1.0, 6 / max(1, min(ours.length, theirs.length))) ** 2
-    our_kinds, their_kinds = ours.wording.kinds, theirs.wording.kinds
+    terseness = min(1.0, max(0.0, (14 - min(ours.length, theirs.length)) / 8))
+    our_kinds, their_kinds = ours.kinds, theirs.kinds
     return {
         "bias": 1.0,
         "overlap": overlap,
@@ -43,6 +43,8 @@ def features(a: str, a_quote: str, b: str, b_quote: str) -> dict[str, float]:
         "terse prose": terseness
         * len(ours.prose & theirs.prose)
         / (math.sqrt(len(ours.prose) * len(theirs.prose)) or 1),
+        # One shared word is the subject, not the complaint, when each text has more to say.
+        "lone word": terseness * (len(shared) == 1 and len(shared) < min(len(ours.prose), len(theirs.prose))),
         "brevity": brevity,
         "opening": min(_covered(ours, theirs), _covered(theirs, ours)),
         "same kind": terseness * bool(our_kinds & their_kinds),
@@ -96,17 +98,19 @@ def _supports(sentence: str, title: str, other_title: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _profile(text: str, quote: str) -> _Profile:
-    wording = read(text)
+    wording, kinds = read(text), claimed_kinds(text, quote)
     quoted = frozenset(terms(quote))
     # In a short text, so do a function's name and stock words such as "missing" and "check".
     faint = min(1.0, max(QUOTED_WEIGHT, len(wording.terms) / 16))
     telling = wording.prose.difference(terms(STOCK))
-    weight = {term: QUOTED_WEIGHT if term in quoted else 1.0 if term in telling else faint for term in wording.terms}
+    # A whole expression repeated weighs no more than a name or two from it.
+    echo = QUOTED_WEIGHT * min(1.0, 2 / (len(quoted.intersection(wording.terms)) or 1)) ** 0.5
+    weight = {term: echo if term in quoted else 1.0 if term in telling else faint for term in wording.terms}
     vector = {term: weight[term] * (1 + math.log(count)) for term, count in Counter(wording.terms).items()}
-    vector |= {f"kind: {kind}": KIND_WEIGHT for kind in wording.kinds}
+    vector |= {f"kind: {kind}": KIND_WEIGHT for kind in kinds}
     norm = math.sqrt(math.fsum(value * value for value in vector.values()))
     return _Profile(
-        wording,
+        kinds,
         vector={term: value / norm for term, value in vector.items()},
         opening={term: weight[term] ** 2 for term in wording.terms[:OPENING_TERMS]},
         prose=telling - quoted or frozenset(wording.terms),

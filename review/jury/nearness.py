@@ -90,8 +90,8 @@ def _defines(a: Described, b: Described) -> bool:
 
 def _names_code_of(a: Described, b: Described) -> bool:
     """A name in both quotes is no link: that is how one mistake made twice looks."""
-    theirs, ours = _code(b.quote).names, _code(a.quote).names
-    return not (theirs - ours).isdisjoint(_mentions(a.title, a.evidence))
+    theirs = read(b.quote).names | _code(b.quote).defined
+    return not (theirs - _code(a.quote).names).isdisjoint(_mentions(a.title, a.evidence))
 
 
 def _feeds(a: Described, b: Described) -> bool:

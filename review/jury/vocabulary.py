@@ -22,6 +22,7 @@ HEADINGS = (
 # Words that the short title of almost any defect may hold.
 STOCK = """
 missing wrong check error value call function variable return input user data fail handle unsafe risk vulnerability
+loop result
 """
 
 # One line a meaning. Each word is read as the first of its line.
@@ -39,6 +40,10 @@ remove delete deletes deleted deletion deleting removal
 variable var
 config configuration configured
 database db
+lock mutex
+hold held
+temporary temp tmp
+regex regexp
 directory folder dir
 list array slice
 dictionary dict
@@ -170,11 +175,13 @@ KINDS = {
     "backoff": r"back ?off|(?:tight|busy|hot) loop|hammer|retr\w+ (?:immediately|without (?:a )?(?:delay|pause))",
     "swallowed error": (
         r"swallow|(?:bare|empty|broad|blanket) (?:except|catch)"
-        r"|(?:error|exception|failure|err)s? (?:\w+ ){0,3}(?:ignored|discarded|suppressed|hidden|dropped|unchecked|(?:not|never) checked)"
+        r"|(?:error|exception|failure|err)s? (?:\w+ ){0,3}"
+        r"(?:ignored|discarded|suppressed|hidden|dropped|unchecked|(?:not|never) checked)"
         r"|fails? silently|(?:ignor|discard|suppress|hid|uncheck)\w+ (?:\w+ ){0,2}(?:error|exception|failure)"
     ),
     "unhandled error": (
-        r"unhandled|uncaught|(?:no|missing|without|lacks) (?:error|exception) handling|try.catch|not caught"
+        r"unhandled|uncaught|(?:no|missing|without|lacks) (?:error|exception) handling|try.catch"
+        r"|not (?:caught|handled)|nothing catches"
     ),
     "exit status": r"(?:exit|return) ?(?:code|status)|non ?zero exit|check ?= ?true",
     "unlimited": r"unbounded|unlimited|(?:no|without(?: a)?) (?:\w+ )?limit|not limited|into memory",
@@ -182,6 +189,7 @@ KINDS = {
         r"status (?:code )?(?:is )?(?:not|never|unchecked)|raise_for_status|non 2(?:00|xx)|error responses?"
     ),
     "inverted": r"invert|reversed|flipped|backwards|opposite|negated|wrong way",
+    "argument order": r"(?:argument|parameter)s? order|(?:argument|parameter)s (?:\w+ ){0,5}(?:swapped|wrong order)",
     "mutable default": r"mutable default|default (?:\w+ ){1,3}shared|(?:shared between|across) calls",
     "identity": (
         r"(?:object|by|compares?) (?:identity|references?)|reference (?:equality|comparison)|identity comparison"
@@ -201,6 +209,12 @@ KINDS = {
     "naming": r"typo|misspel|(?:misleading|unclear|vague|poor|cryptic)\w* (?:\w+ )?nam|renam",
     "magic number": r"magic (?:number|value|constant)|named constant|unexplained (?:\w+ )?(?:number|constant|literal)",
     "stale comment": r"docstring|javadoc|(?:stale|outdated|misleading) comment|comment (?:says|still)",
+    "file mode": r"world (?:read|writ)|0o?777|(?:insecure|permissive|loose) (?:file )?(?:permissions|mode)",
+    "changed while iterating": r"(?:mutat|modif|remov|delet)\w+ (?:\w+ ){0,3}(?:while|during) (?:iterat|loop)",
+    "stuck task": r"(?:goroutine|thread|task|timer)s? (?:leak|(?:is )?never (?:exits|stop|join|cancel))",
+    "unanchored": r"unanchored|not anchored|missing anchor|match\w* (?:a |any )?substring|(?:substring|partial) match",
+    "repeated effect": r"idempoten|retr(?:y|ied|ies) (?:\w+ ){0,5}(?:again|twice|duplicate)|double charg",
+    "freed memory": r"after (?:being |it is )?free|dangling (?:pointer|reference)|double free",
     "transaction": r"transaction|roll(?:ed)? ?back|partial (?:write|update)",
     "encoding": r"encoding|utf ?8|unicode|charset",
 }

@@ -39,9 +39,19 @@ class Wording:
 def read(text: str) -> Wording:
     text = plain(text)
     names = frozenset(name.replace("_", "").lower() for name in _NAME.findall(text) if _COMPOUND.search(name))
-    spaced = text.casefold().replace("-", " ").replace("`", "")
-    kinds = frozenset(kind for kind, pattern in _kinds().items() if pattern.search(spaced))
-    return Wording(terms(text), frozenset(terms(_CODE.sub(" ", text))), names, kinds)
+    return Wording(terms(text), frozenset(terms(_CODE.sub(" ", text))), names, _kinds_in(text))
+
+
+def claimed_kinds(text: str, quote: str) -> frozenset[str]:
+    """The kinds of defect that the text names. One that only echoes the code (`shell=True`) yields to any other."""
+    echoed = read(quote).kinds & read(text).kinds
+    if not echoed:
+        return read(text).kinds
+    own_words = _spaced(plain(text))
+    for kind in sorted(echoed):
+        for echo in _kinds()[kind].findall(_spaced(plain(quote))):
+            own_words = own_words.replace(echo, " ")
+    return _kinds_in(own_words) or read(text).kinds
 
 
 @lru_cache(maxsize=8192)
@@ -63,6 +73,15 @@ def terms(text: str) -> tuple[str, ...]:
             stem = _stem(word)
             found.append(_synonyms().get(stem, stem))
     return tuple(found)
+
+
+def _kinds_in(text: str) -> frozenset[str]:
+    spaced = _spaced(text)
+    return frozenset(kind for kind, pattern in _kinds().items() if pattern.search(spaced))
+
+
+def _spaced(text: str) -> str:
+    return text.casefold().replace("-", " ").replace("`", "")
 
 
 def _stem(word: str) -> str:
