@@ -46,6 +46,7 @@ class Finding:
     excerpt_line: int = 0  # the number of the excerpt's first line
     surroundings: str = ""  # a digest of the enclosing code, which changes when that code does
     parent: str | None = None  # the finding whose fix brought this one in
+    cause: str = ""  # where the quoted code is unchanged: the changed file that breaks it
 
 
 @dataclass(frozen=True, slots=True)
