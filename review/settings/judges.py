@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, get_args
-from urllib.parse import urlsplit
 
 from ..errors import UsageError
+from ..models.access import VENDORS
 from ..models.spec import ModelSpec, Provider
 from .consistency import is_address
 from .layers import Layer
 from .mistakes import shown, suggestion
 from .schema import Settings
 
-KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+KEY_VARIABLES = {vendor: variable for vendor, (variable, _, _) in VENDORS.items()}
 
 # The first judge, the second when there is no other vendor, and the cheap model. Each has a known price.
 _DEFAULTS = {
@@ -20,7 +20,6 @@ _DEFAULTS = {
     "openai": ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna"),
 }
 _PROVIDERS: tuple[str, ...] = get_args(Provider)
-_OLLAMA_PORT = 11434
 
 Entry = dict[str, Any]
 
@@ -32,16 +31,6 @@ def judges_layer(flags: Sequence[str], settings: Settings, environ: Mapping[str,
         names = [_seat(flag, settings.models, added, environ) for flag in flags]
         return Layer("--judge", {"models": added, "roles": {"judges": names}})
     return Layer("the default panel", {} if settings.roles.judges else _default_panel(settings, environ))
-
-
-def with_ollama_address(settings: Settings, environ: Mapping[str, str]) -> Settings:
-    models = {
-        name: spec.model_copy(update={"base_url": _ollama_address(environ)})
-        if spec.provider == "ollama" and spec.base_url is None
-        else spec
-        for name, spec in settings.models.items()
-    }
-    return settings.model_copy(update={"models": models})
 
 
 def _default_panel(settings: Settings, environ: Mapping[str, str]) -> dict[str, Any]:
@@ -106,16 +95,3 @@ def _compatible_server(flag: str, environ: Mapping[str, str]) -> dict[str, str]:
     # The two variables are a pair by convention, so this key is meant for this server.
     key = KEY_VARIABLES["openai"]
     return {"base_url": address} | ({"api_key_env": key} if environ.get(key, "").strip() else {})
-
-
-def _ollama_address(environ: Mapping[str, str]) -> str:
-    """OLLAMA_HOST as Ollama reads it: the scheme, the host and the port are each optional."""
-    host = environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
-    bare = "://" not in host
-    address = f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}" if bare else host
-    if not is_address(address):
-        raise UsageError(f"OLLAMA_HOST must be a host or an address, as in 127.0.0.1:{_OLLAMA_PORT}")
-    parts = urlsplit(address)
-    if bare and parts.port is None:
-        parts = parts._replace(netloc=f"{parts.netloc}:{_OLLAMA_PORT}")
-    return parts.geturl().removesuffix("/v1") + "/v1"

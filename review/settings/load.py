@@ -11,7 +11,7 @@ from .consent import is_granted, obtain
 from .consistency import check, is_pattern
 from .document import parse
 from .home import SETTINGS_FILE, user_file
-from .judges import judges_layer, with_ollama_address
+from .judges import judges_layer
 from .layers import Layer, layer_at, layer_from, merged, optional_layer
 from .schema import Settings
 from .trust import Privilege, privileges, without_models
@@ -52,7 +52,7 @@ def load(
     withheld = [privilege.key for privilege in proposal.pending if not needed[privilege.purpose]]
     project = proposal.project.without(key for key in withheld if key[0] != "models")
     settings = merged([proposal.user, project, proposal.flags])
-    return with_ollama_address(without_models(settings, (key[1] for key in withheld if key[0] == "models")), environ)
+    return without_models(settings, (key[1] for key in withheld if key[0] == "models"))
 
 
 def load_trusted(
@@ -60,7 +60,7 @@ def load_trusted(
 ) -> Settings:
     """For CI: one file that is trusted, and nothing of the machine's user."""
     settings, _ = _complete([layer_from(content or b"", origin)], judges, environ)
-    return with_ollama_address(settings, environ)
+    return settings
 
 
 def propose(

@@ -27,7 +27,7 @@ def typing(answer):
     """Standard input and error are a real terminal, with the answer typed. Yields a reader of the screen."""
     keyboard, device = pytest.importorskip("pty").openpty()
     os.write(keyboard, answer.encode())
-    with open(device, "w") as screen, open(os.dup(device)) as typed, pytest.MonkeyPatch.context() as patch:
+    with os.fdopen(device, "w") as screen, os.fdopen(os.dup(device)) as typed, pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "stdin", typed)
         patch.setattr(sys, "stderr", screen)
 

@@ -43,7 +43,8 @@ def test_the_verdict_comes_first(outcome, opening):
 def test_everything_is_told_in_order():
     told = [
         "1 confirmed and 1 disputed",
-        "HIGH SQL is built from the caller's name app.py:9 in Users.find F-000000000001 confirmed, security, regression",
+        "HIGH SQL is built from the caller's name app.py:9 in Users.find",
+        "F-000000000001 confirmed, security, regression",
         "> 9 | cursor.execute(",
         "Reported by a, b.",
         "carried from an earlier run",

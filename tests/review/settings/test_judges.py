@@ -1,6 +1,7 @@
 import pytest
 
 from blindjury.review.errors import UsageError
+from blindjury.review.models.access import access
 from blindjury.review.models.prices import cost
 from blindjury.review.models.protocol import Tokens
 from blindjury.review.settings.load import load_trusted
@@ -65,18 +66,8 @@ def test_a_compatible_server_takes_its_address_from_an_entry_before_the_environm
     assert (other.base_url, other.api_key_env) == ("http://127.0.0.1:9/v1", "OPENAI_API_KEY")
 
 
-@pytest.mark.parametrize(
-    ("host", "address"),
-    [
-        ("", "http://127.0.0.1:11434/v1"),
-        ("localhost", "http://localhost:11434/v1"),
-        (":8000", "http://127.0.0.1:8000/v1"),
-        ("[::1]", "http://[::1]:11434/v1"),
-        ("https://ollama.invalid/v1/", "https://ollama.invalid/v1"),
-    ],
-)
-def test_ollamas_address(host, address):
-    assert seated("ollama:m", environ={"OLLAMA_HOST": host})[0].base_url == address
+def test_ollama_needs_no_address():
+    assert access("m", seated("ollama:m")[0], {}).url == "http://127.0.0.1:11434/v1"
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from blindjury.review.errors import UsageError
 from blindjury.review.settings.home import home, user_folder
 from blindjury.review.settings.load import ignore_patterns, load, load_trusted
 from blindjury.review.settings.schema import Settings
+from support.repos import PROJECT
 from support.settings import SEATED, write_user_settings
 
 
@@ -91,3 +93,11 @@ def test_linked_worktrees_share_a_home(repo, tmp_path):
     assert home(Repository.find(tmp_path / "linked")).resolve() == (repo.path / ".git/blindjury").resolve()
     assert home(None) == user_folder()
     assert user_folder().is_relative_to(Path.home())
+
+
+def test_the_manual_has_every_key_and_a_working_example():
+    manual = (PROJECT / "docs/settings.md").read_text()
+    assert load_trusted(manual.split("```toml")[1].split("```")[0].encode(), "manual", environ={}).roles.judges
+    schema = Settings.model_json_schema()
+    keys = {key for table in (schema, *schema["$defs"].values()) for key in table["properties"]}
+    assert {key for key in keys if not re.search(rf"[`. \[]{key}[`.,\] ]", manual)} == set()
