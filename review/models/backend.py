@@ -3,11 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from .features import Feature
 from .protocol import Followup, Reply, Request, Tokens
 from .spec import ModelSpec
+
+# Parts of a request that some servers refuse. Without `max_tokens`, the cap goes under its newer name.
+Feature = Literal["max_tokens", "long_output", "cache_marks", "effort", "schema", "tools"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
 """Chat Completions, for Ollama and compatible servers."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from . import loose
@@ -35,32 +34,35 @@ FLAWS = {
 }
 
 
+def enforces_schema(request: Request) -> bool:
+    """Local servers enforce a schema with a grammar, which leaves no way to call a tool.
+
+    So while tools are on offer the schema is only described, and it is enforced once the model is told to answer.
+    """
+    told_to_answer = bool(request.turns and request.turns[-1][1].text)
+    return request.schema is not None and (told_to_answer or not request.tools)
+
+
 def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
     request = attempt.request
-    # Local servers enforce a schema with a grammar, which leaves no way to call a tool. So while tools are on
-    # offer the schema is only described, and it is enforced once the model is told to answer.
-    if request.tools and not (request.turns and request.turns[-1][1].text):
-        sent = _conversation(spec, replace(attempt, request=without_schema(request)))
-    elif request.schema is not None:
-        sent = _conversation(spec, replace(attempt, request=without_schema(request)) if request.tools else attempt)
+    marks = "cache_marks" not in attempt.without
+    sent = _conversation(spec, without_schema(request) if request.tools else request, marks)
+    if enforces_schema(request):
         schema = {"name": "reply", "strict": True, "schema": request.schema}
         sent["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.tools:
             sent["tool_choice"] = "none"
-    else:
-        sent = _conversation(spec, attempt)
     sent["max_completion_tokens" if "max_tokens" in attempt.without else "max_tokens"] = attempt.cap
     if spec.effort and "effort" not in attempt.without:
         sent["reasoning_effort"] = spec.effort
-    if "cache_marks" not in attempt.without and hostname(spec.base_url).endswith((".openai.com", ".openai.azure.com")):
+    if marks and hostname(spec.base_url).endswith((".openai.com", ".openai.azure.com")):
         sent["prompt_cache_key"] = prefix_key(request)
     return sent
 
 
-def _conversation(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
-    request = attempt.request
+def _conversation(spec: ModelSpec, request: Request, marks: bool) -> dict[str, Any]:
     opening: Any = joined(request.shared, request.brief)
-    if request.shared and request.brief and "claude" in spec.model and "cache_marks" not in attempt.without:
+    if marks and request.shared and request.brief and "claude" in spec.model:
         # Through a router, Claude still caches only up to a mark.
         shared = {"type": "text", "text": request.shared, "cache_control": {"type": "ephemeral"}}
         opening = [shared, {"type": "text", "text": request.brief}]
@@ -126,6 +128,5 @@ def read(spec: ModelSpec, request: Request, data: dict[str, Any]) -> Outcome:
 
 def _truncated(request: Request, read: int) -> bool:
     """Ollama cuts a long prompt without a word. The sign is too few tokens, and as many as a window holds."""
-    sent = len(request.system) + len(request.shared) + len(request.brief)
     full = any(abs(read - 2**power) <= 8 for power in range(10, 19))
-    return full and read < max(sent / 4, len(prompt_text(request)) / 5)
+    return full and read < len(prompt_text(request)) / 4.5

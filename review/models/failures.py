@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
 Kind = Literal[
-    "unreachable",  # no connection, or one that broke
+    "unreachable",  # no connection
     "throttled",  # the endpoint asks everyone to slow down
     "faulty",  # the server failed, and may not next time
     "rejected",  # the same request would fail again

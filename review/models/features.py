@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection
-from typing import Literal
 
+from .backend import Feature
+from .chat import enforces_schema
 from .failures import Failure
-
-Feature = Literal["max_tokens", "long_output", "cache_marks", "effort", "schema", "tools"]
+from .protocol import Request
+from .spec import ModelSpec
 
 # In the order in which they are given up. A complaint about schema and tools together costs only the schema.
 COMPLAINTS: dict[Feature, str] = {
@@ -28,25 +29,29 @@ GUESSES: tuple[frozenset[Feature], ...] = (
 class Features:
     """One model's. A feature is dropped for the run only once a request has succeeded without it."""
 
-    def __init__(self, unwanted: frozenset[Feature]) -> None:
-        self.dropped = unwanted
+    def __init__(self, spec: ModelSpec) -> None:
+        self.dropped: frozenset[Feature] = frozenset() if spec.tools else frozenset({"tools"})
+        self._spec = spec
+        self._chat = spec.provider in ("openai-compatible", "ollama")
         self._proven: set[Feature] = set()
 
-    def worked(self, used: frozenset[Feature], without: frozenset[Feature]) -> None:
+    def worked(self, request: Request, without: frozenset[Feature]) -> None:
         self.dropped |= without - self._proven
-        self._proven |= used - without
+        sent = self._used(request) - without
+        only_described = self._chat and "tools" in sent and not enforces_schema(request)
+        self._proven |= sent - {"schema"} if only_described else sent
 
     def retreat(
         self,
         failure: Failure,
-        used: frozenset[Feature],
+        request: Request,
         without: frozenset[Feature],
         tried: Collection[frozenset[Feature]],
     ) -> frozenset[Feature] | None:
         """What to leave out of the next attempt, or None if that cannot help."""
         if failure.status not in (400, 404, 422, 500, 501):  # OpenRouter says 404, and llama-server 500
             return None
-        complaint = str(failure).lower()
+        complaint, used = str(failure).lower(), self._used(request)
         too_long = re.search(TOO_LONG, complaint)
         suspects = used - self._proven if failure.kind == "faulty" else used
         options = [
@@ -57,3 +62,14 @@ class Features:
         if failure.status in (400, 422) and not too_long:
             options += [self.dropped | (guess & (used - self._proven)) for guess in GUESSES]
         return next((option for option in options if option not in tried), None)
+
+    def _used(self, request: Request) -> frozenset[Feature]:
+        uses: dict[Feature, object] = {
+            "max_tokens": self._chat,
+            "long_output": True,
+            "cache_marks": not self._chat or "claude" in self._spec.model,
+            "effort": self._spec.effort,
+            "schema": request.schema,
+            "tools": request.tools,
+        }
+        return frozenset(feature for feature, used in uses.items() if used)

@@ -27,8 +27,8 @@ class Lane:
         finally:
             if not turn.cancelled():
                 self._running -= 1
-                # Soon, not now: requests that waited for this one to warm their cache get to queue first.
-                asyncio.get_running_loop().call_soon(self._admit)
+                # After the ready tasks: requests that waited for this one to warm their cache get to queue first.
+                asyncio.get_running_loop().call_later(0, self._admit)
 
     def pause(self, seconds: float) -> None:
         now = time.monotonic()

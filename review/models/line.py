@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..tokens import estimate
-from .backend import Attempt, Backend, Outcome, added, native, own_content, prefix_key
+from .backend import Attempt, Backend, Feature, Outcome, added, native, own_content, prefix_key
 from .budget import Budget
 from .failures import Failure, excerpt
-from .features import Feature, Features
+from .features import Features
 from .health import Health
 from .lane import Lane
 from .prices import cost
@@ -29,7 +29,7 @@ class Line:
     def __init__(self, spec: ModelSpec, backend: Backend, lane: Lane, budget: Budget) -> None:
         self.spec, self.backend = spec, backend
         self._lane, self._budget = lane, budget
-        self._features = Features(frozenset() if spec.tools else frozenset({"tools"}))
+        self._features = Features(spec)
         self._health, self._sizing, self._warming = Health(), Sizing(spec), Warming()
         self._ranks: dict[str, int] = {}
 
@@ -77,7 +77,6 @@ class Line:
         """The deadline covers attempts and the waits between them, but not time in the queue."""
         # Earlier prefixes go first, so that each is used up before its cache entry lapses.
         rank = self._ranks.setdefault(prefix, len(self._ranks))
-        used = self._used(request)
         without: frozenset[Feature] = frozenset()
         tried: set[frozenset[Feature]] = set()
         seconds, failures, replies = self.spec.timeout_seconds, 0, self._health.replies
@@ -87,11 +86,11 @@ class Line:
                 without |= self._features.dropped
                 result, took = await self._attempt(request, without, seconds, record)
                 if isinstance(result, Outcome):
-                    self._features.worked(used, without)
+                    self._features.worked(request, without)
                     return result
                 seconds -= took
                 tried.add(without)
-                if (fewer := self._features.retreat(result, used, without, tried)) is not None:
+                if (fewer := self._features.retreat(result, request, without, tried)) is not None:
                     tried.add(fewer)
                     without = fewer
                     continue
@@ -108,9 +107,9 @@ class Line:
     async def _attempt(
         self, request: Request, without: frozenset[Feature], seconds: float, record: Record
     ) -> tuple[Outcome | Failure, float]:
-        self._health.check()
         need = self._sizing.need(request, short="long_output" in without)
         async with self._budget.reserve(self.spec, need) as reservation:
+            self._health.check()
             started = time.monotonic()
             try:
                 outcome = await self.backend.send(Attempt(request, reservation.cap, seconds, without))
@@ -125,16 +124,3 @@ class Line:
         self._health.answered()
         self._lane.widen()
         return replace(outcome, reply=replace(outcome.reply, tokens=tokens)), time.monotonic() - started
-
-    def _used(self, request: Request) -> frozenset[Feature]:
-        spec = self.spec
-        chat = spec.provider in ("openai-compatible", "ollama")
-        uses: dict[Feature, object] = {
-            "max_tokens": chat,
-            "long_output": True,
-            "cache_marks": not chat or "claude" in spec.model,
-            "effort": spec.effort,
-            "schema": request.schema,
-            "tools": request.tools,
-        }
-        return frozenset(feature for feature, used in uses.items() if used)

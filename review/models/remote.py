@@ -50,17 +50,24 @@ class Remote:
             await client.close()
 
     async def _post(self, content: bytes, seconds: float) -> dict[str, Any]:
-        self._client = self._client or self._open()
+        http = _imported("httpx2")
+        try:
+            self._client = self._client or self._open(http)
+        except (http.InvalidURL, ImportError, OSError, ValueError) as error:  # the address, a proxy or certificates
+            raise Failure("barred", f"cannot set up a connection to {self._access.host}: {error}") from None
+        options = {"timeout": http.Timeout(seconds + CONNECT_SECONDS, connect=CONNECT_SECONDS)}
         try:
             async with asyncio.timeout(seconds):
-                text = await self._client.post(self._wire.PATH, cast_to=str, content=content)
+                text = await self._client.post(self._wire.PATH, cast_to=str, content=content, options=options)
         except TimeoutError:
             raise Failure("late", f"no reply within {self._spec.timeout_seconds:g} s") from None
         except self._sdk.APIStatusError as error:
             raise http_failure(error.status_code, error.body, error.response.headers) from None
         except self._sdk.APIConnectionError as error:
             cause = str(error.__cause__ or "") or type(error.__cause__ or error).__name__
-            raise Failure("unreachable", f"no answer from {self._access.host} ({cause})") from None
+            if isinstance(error.__cause__, http.ReadError | http.WriteError | http.RemoteProtocolError):
+                raise Failure("faulty", f"the connection to {self._access.host} broke ({cause})", status=502) from None
+            raise Failure("unreachable", f"cannot reach {self._access.host} ({cause})") from None
         try:
             data = json.loads(text.removeprefix("\ufeff"))
         except (ValueError, RecursionError):
@@ -71,10 +78,9 @@ class Remote:
             raise http_failure(200, data, {})
         return data
 
-    def _open(self) -> Any:
+    def _open(self, http: Any) -> Any:
         anthropic = self._spec.provider == "anthropic"
         self._sdk = _imported("anthropic" if anthropic else "openai")
-        http = _imported("httpx2")
         url = urlsplit(self._access.url)
         options: dict[str, Any] = {"follow_redirects": False, "event_hooks": {"request": [self._set_headers]}}
         if url.scheme == "http":
@@ -88,7 +94,6 @@ class Remote:
             base_url=url._replace(query="").geturl(),
             default_query=dict(parse_qsl(url.query)),
             max_retries=0,
-            timeout=http.Timeout(None, connect=CONNECT_SECONDS),
             http_client=transport,
             **({"open_telemetry": False} if anthropic else {}),
         )

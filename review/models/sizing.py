@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ..tokens import estimate
+from ..tokens import estimate, size
 from .backend import prompt_text, said
 from .budget import Need
 from .failures import Failure
@@ -33,12 +33,11 @@ class Sizing:
         cap = spec.max_output_tokens or min(CAPS.get(spec.provider, CAP), spec.window // 4)
         # The room is an estimate, and the window may be a guess: the server has the last word.
         cap = min(cap, SHORT_CAP if short else cap, max(room - FRAMING, min(LEAST_CAP, spec.window // 8)))
-        size = len(text.encode(errors="replace"))
         # Replayed reasoning is read again. No token is shorter than a byte.
         extra = self._surplus + sum(reply.tokens.output for reply, _ in request.turns)
         least_cap = min(cap, max(LEAST_CAP, self._longest))
         extra_output = max(self._longest - cap, 0)
-        return Need(size + FRAMING + extra, _ample(size) + extra, cap, least_cap, extra_output)
+        return Need(size(text) + FRAMING + extra, _ample(text) + extra, cap, least_cap, extra_output)
 
     def used(self, request: Request, reply: Reply) -> Tokens:
         tokens, text = reply.tokens, prompt_text(request)
@@ -46,10 +45,10 @@ class Sizing:
             tokens = replace(tokens, input=estimate(text))
         if not tokens.output:
             tokens = replace(tokens, output=estimate(said(reply)))
-        self._surplus = max(self._surplus, tokens.input - _ample(len(text.encode(errors="replace"))))
+        self._surplus = max(self._surplus, tokens.input - _ample(text))
         self._longest = max(self._longest, tokens.output)
         return replace(tokens, cached=min(tokens.cached, tokens.input))
 
 
-def _ample(size: int) -> int:
-    return math.ceil(size / 2) + FRAMING
+def _ample(text: str) -> int:
+    return math.ceil(size(text) / 2) + FRAMING

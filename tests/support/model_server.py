@@ -6,7 +6,6 @@ of the classes below. Like a real server, it reports as cached what an already a
 
 import itertools
 import json
-import os
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -122,7 +121,7 @@ def _common(a, b):
     at, step = 0, 1024
     while at < len(a) and a[at : at + step] == b[at : at + step]:
         at += step
-    return min(at, len(a)) + len(os.path.commonprefix([a[at : at + step], b[at : at + step]]))
+    return min(at, len(a)) + sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, a[at:], b[at:])))
 
 
 class _Server(ThreadingHTTPServer):
