@@ -33,10 +33,10 @@ def name_from_path(path: str) -> str:
     return _normal(file.parent.name if file.name.lower() == "skill.md" else file.stem)
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message about an unknown word."""
     names = list(known)
-    close = get_close_matches(word.lower(), names, n=1)
+    close = get_close_matches(word.lower(), names, n=1, cutoff=cutoff)
     return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(names)}"
 
 

@@ -1,12 +1,14 @@
 """The deterministic checks: secrets, ruff, and ast-grep rules, on the lines that a change adds."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..masking import Masker
 from ..source import Source
 from . import credentials
-from .hit import Hit
+from .hit import CheckError, Hit
+from .languages import PYTHON, Language, language_of
 
 __all__ = ["Checked", "Hit", "run_checks"]
 
@@ -20,9 +22,55 @@ class Checked:
 
 def run_checks(sources: Sequence[Source]) -> Checked:
     hits: list[Hit] = []
+    failures: list[str] = []
     values: set[str] = set()
+    python: list[tuple[Source, str]] = []
     for source in sources:
-        found, secret_values = credentials.check(source, source.text())
+        if not source.added and not source.removed:
+            continue
+        text = source.text()
+        found, secret_values = credentials.check(source, text)
         hits += found
         values |= secret_values
-    return Checked(tuple(hits), (), Masker(values))
+        language = language_of(source.path, text) if source.added else None
+        if language is PYTHON:
+            python.append((source, text))
+        if language:
+            hits += _syntax(source, text, language, failures)
+    if python:
+        hits += _ruff(python, failures)
+    masker = Masker(values)
+    return Checked(_presentable(hits, masker), tuple(dict.fromkeys(map(masker.mask, failures))), masker)
+
+
+def _syntax(source: Source, text: str, language: Language, failures: list[str]) -> list[Hit]:
+    try:
+        from . import syntax
+
+        return syntax.check(source, text, language)
+    except ImportError as error:
+        failures.append(f"the ast-grep rules could not run: {error}")
+    except CheckError as error:
+        failures.append(str(error))
+    return []
+
+
+def _ruff(files: list[tuple[Source, str]], failures: list[str]) -> list[Hit]:
+    from . import ruff
+
+    try:
+        return ruff.check(files)
+    except CheckError as error:
+        failures.append(str(error))
+        return []
+
+
+def _presentable(hits: list[Hit], masker: Masker) -> tuple[Hit, ...]:
+    """One hit for a defect on a line. Quoted code is masked before it is shortened, or half a secret would show."""
+    single = {(hit.path, hit.line, hit.rule): hit for hit in reversed(hits)}
+    return tuple(
+        replace(
+            hit, evidence=re.sub(r"(`[^`]{100})[^`]{100,}(?=`)", r"\1…", masker.mask(hit.evidence, hit.path))[:1000]
+        )
+        for _, hit in sorted(single.items())
+    )

@@ -1,0 +1,105 @@
+"""The ast-grep rules."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, cast
+
+from ast_grep_py import Config, SgNode, SgRoot
+
+from ..source import Source
+from .bindings import Bindings
+from .fragments import blocks
+from .hit import CheckError, Hit
+from .languages import Language
+from .rulebook import Matcher, Rule, rules
+from .sql import injected
+from .strings import Hole, Layout
+
+_NEAR = 12  # lines around an added one in which a rule's cue is looked for
+
+
+def check(source: Source, text: str, language: Language) -> list[Hit]:
+    near = _near_added(source, text)
+    matchers = [
+        (rule, matcher)
+        for rule in rules()
+        if rule.covers(source.path)
+        for matcher in rule.matchers
+        if language.name in matcher.languages
+        and (source.whole or not matcher.whole)
+        and re.search(matcher.needs, near)
+        and (not source.whole or re.search(matcher.imports, text))
+    ]
+    if not matchers:
+        return []
+    hits: list[Hit] = []
+    try:
+        for first, code in [(1, text)] if source.whole else blocks(text, source.added, language):
+            root = SgRoot(code.encode(errors="replace").decode(), language.grammar).root()
+            bindings = Bindings(root, language)
+            for rule, matcher in matchers:
+                nodes = root.find_all(cast(Config, {"rule": _for_grammar(matcher.rule, language)}))
+                hits += _hits(source, first, rule, matcher, nodes, bindings)
+    except RuntimeError as error:  # ast-grep's own, and RecursionError
+        raise CheckError(f"the ast-grep rules could not run on {source.path}: {error}") from error
+    return hits
+
+
+def _near_added(source: Source, text: str) -> str:
+    lines = text.split("\n")
+    near: list[str] = []
+    done = 0
+    for number in sorted(source.added):
+        near += lines[max(done, number - 1 - _NEAR) : number + _NEAR]
+        done = number + _NEAR
+    return "\n".join(near)
+
+
+def _for_grammar(rule: Any, language: Language) -> Any:
+    return {**rule, "kind": language.string} if rule.get("kind") == "STRING" else rule
+
+
+def _hits(
+    source: Source, first: int, rule: Rule, matcher: Matcher, nodes: list[SgNode], bindings: Bindings
+) -> Iterator[Hit]:
+    covered = 0
+    blamed: set[int] = set()
+    for node in nodes:
+        # The parts of a sum match as well as the sum, and are the same defect.
+        if node.range().end.index <= covered or _is_doctest(node, source, first):
+            continue
+        holes = _holes(node, matcher, bindings)
+        if matcher.when == "sql" and (holes or node.field("operator")):
+            covered = node.range().end.index
+        if matcher.when != "always" and not holes:
+            continue
+        # The first added line among those that make the defect; not just any line of a long call.
+        places = [node, *filter(None, [node.get_match("AT")]), *(hole.node for hole in holes)]
+        lines = [line for place in places if (line := first + place.range().start.line) in source.added]
+        variables = {hole.node.range().start.index for hole in holes}
+        if lines and not (variables and variables <= blamed):
+            blamed |= variables
+            yield rule.hit(source.path, lines[0], rule.explain(_code(node, matcher), _describe(holes)))
+
+
+def _holes(node: SgNode, matcher: Matcher, bindings: Bindings) -> list[Hole]:
+    if matcher.when == "always":
+        return []
+    layout = Layout(bindings)
+    parts = [part for name in ("VALUE", "MORE") if (value := node.get_match(name)) for part in layout.parts(value)]
+    return injected(node, parts) if matcher.when == "sql" else [part for part in parts if isinstance(part, Hole)]
+
+
+def _is_doctest(node: SgNode, source: Source, first: int) -> bool:
+    """A fragment can lie wholly inside a docstring or a comment."""
+    return source.added.get(first + node.range().start.line, "").lstrip().startswith(">>> ")
+
+
+def _code(node: SgNode, matcher: Matcher) -> str:
+    whole = node.parent() if matcher.rule.get("kind") == "STRING" else node
+    return " ".join((whole or node).text().split())
+
+
+def _describe(holes: list[Hole]) -> str:
+    name = holes[0].node.text() if holes else ""
+    return f"`{name}`" if re.fullmatch(r"[\w.]{1,60}", name) else "a variable"
