@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.jury import jury  # noqa: F401
 from support.repos import Repo
 
 settings.register_profile(

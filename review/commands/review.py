@@ -1,0 +1,71 @@
+"""blindjury review"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Base, Budget, Config, Fresh, Head, Judges, Output, Report, ReportFormat
+from .output import check_writable, emit, emit_json
+
+app = typer.Typer()
+
+
+@app.command("review")
+def review(
+    base: Base = None,
+    head: Head = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
+    patch: Annotated[
+        str | None, typer.Option("--patch", metavar="FILE", help="Review a diff; - reads standard input.")
+    ] = None,
+    judge: Judges = None,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Let the checks be the whole jury.")] = False,
+    lens: Annotated[
+        list[str] | None, typer.Option("--lens", metavar="NAME", help="Use this lens, not those routed. Repeatable.")
+    ] = None,
+    passes: Annotated[int | None, typer.Option(metavar="N", min=1, help="Lower the cap of 4 passes.")] = None,
+    budget: Budget = None,
+    fresh: Fresh = False,
+    rejudge: Annotated[
+        list[str] | None, typer.Option("--rejudge", metavar="ID", help="Ask whether this finding is fixed. Repeatable.")
+    ] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="Print lenses, shards and cost; call no model.")] = False,
+    config: Config = None,
+    format: Report = ReportFormat.terminal,
+    output: Output = None,
+) -> None:
+    """Review a change, and record what was found.
+
+    With no options: everything since the merge base with the default branch, uncommitted and untracked files included.
+
+    Exit code: 0 approved, 1 a finding blocks, 2 bad usage, 3 incomplete.
+    """
+    from .. import pipeline
+    from ..case import Options, local_case
+    from ..change.freeze import Target
+    from ..change.limits import read_patch
+    from ..errors import UsageError
+    from .running import finish, run_case
+
+    if no_model and (judge or rejudge):
+        raise UsageError("--no-model does not go with --judge or --rejudge.")
+    if plan and format not in (ReportFormat.terminal, ReportFormat.json):
+        raise UsageError(f"--plan prints as terminal or json, not as {format}.")
+    check_writable(output)
+    target = Target(base, head, staged, None if patch is None else read_patch(patch))
+    options = Options(no_model, lens or (), passes, budget, fresh, rejudge or ())
+    case = local_case(Path.cwd(), target, options, config=config, judges=judge or ())
+    if not plan:
+        finish(run_case(case, pipeline.review), format, output)
+
+    from ..estimate import estimate_review
+    from ..plan import make_plan
+    from ..report.plan import plan_data, plan_text
+
+    planned = make_plan(case)
+    data = plan_data(planned, estimate_review(case, planned))
+    if format == ReportFormat.json:
+        emit_json(data, output)
+    else:
+        emit(plan_text(data), output)

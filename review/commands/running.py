@@ -1,0 +1,60 @@
+"""Running a command's work at a terminal: progress, questions, Ctrl-C, and the report."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+import typer
+
+from ..case import Case
+from ..report.formats import render
+from ..report.live import live_progress
+from ..report.plain import one_line
+from ..result import Result
+from ..session import Session, open_session
+from .output import emit
+
+T = TypeVar("T")
+
+INTERRUPTED = 130
+
+
+def run_case(case: Case, work: Callable[[Session], Awaitable[T]]) -> T:
+    with live_progress() as progress:
+
+        def ask_user(question: str) -> bool:
+            with progress.paused():
+                return typer.confirm(one_line(question), err=True)
+
+        async def in_session() -> T:
+            async with open_session(case, progress, ask_user if sys.stdin.isatty() else None) as session:
+                return await work(session)
+
+        return interruptible(in_session)
+
+
+def interruptible(work: Callable[[], Awaitable[T]]) -> T:
+    """Ctrl-C, or a CI service's request to stop, cancels the work, which then records what it had."""
+
+    async def guarded() -> T:
+        if task := asyncio.current_task():
+            with suppress(NotImplementedError):  # Windows
+                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await work()
+
+    try:
+        return asyncio.run(guarded())
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        print("blindjury: interrupted. Finished work is kept, and the next run resumes from it.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def finish(result: Result, format: str, output: Path | None) -> NoReturn:
+    emit(render(result, format, terminal=output is None and sys.stdout.isatty()), output)
+    if not result.run.complete and (output or format != "terminal"):
+        print(f"blindjury: incomplete. {one_line(result.run.reasons[0])}", file=sys.stderr)
+    raise typer.Exit(result.exit_code)

@@ -1,0 +1,126 @@
+"""This run's defects, joined with what the ledger already knows of the change."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from ...ledger.events import OPEN, Event, Finding, Move, Ruling
+from ...ledger.fold import Step, fold, on_day
+from ...ledger.standing import Standing
+from ..session import Session
+from .agreement import Defect
+from .identity import Known, follow, new_id, recognise
+from .revisit import lapsed
+from .verdict import in_order
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    events: Sequence[Event]
+    findings: tuple[Finding, ...]  # as they will stand once the events are recorded
+    carried: frozenset[str]
+    regressions: frozenset[str]
+
+
+def known_findings(session: Session, defects: Sequence[Defect]) -> list[Known]:
+    """All of this change's findings, and those of other changes in the files that the defects are in."""
+    code, ledger = session.plan.code, session.ledger
+    ours = ledger.standings(change=code.change.key)
+    ids = {standing.finding.id for standing in ours}
+    paths = {claim.place.path for defect in defects for claim in defect.claims}
+    paths |= {old for old, new in code.renamed.items() if new in paths}
+    others = [standing for standing in ledger.standings(paths=paths) if standing.finding.id not in ids] if paths else []
+    return follow(code, [*ours, *others], ids)
+
+
+def unmentioned(session: Session, defects: Sequence[Defect], known: Sequence[Known]) -> list[Known]:
+    matches = recognise(session.plan.code, defects, known)
+    seen = {earlier.finding.id for index, earlier in matches.items() if not _echo(defects[index], earlier)}
+    return [earlier for earlier in known if earlier.ours and earlier.finding.id not in seen]
+
+
+def settle(
+    session: Session,
+    defects: Sequence[Defect],
+    known: Sequence[Known],
+    rulings: Sequence[Ruling] = (),
+    parent: str | None = None,
+) -> Account:
+    code = session.plan.code
+    matches = recognise(code, defects, known)
+    ruled = {ruling.finding for ruling in rulings}
+    taken = {earlier.finding.id for earlier in known}
+    sightings: dict[str, Finding] = {}
+    for index, defect in enumerate(defects):
+        finding, earlier = defect.finding(code, ""), matches.get(index)
+        if earlier is None:
+            finding = replace(finding, id=_unused_id(session, finding, taken), parent=parent)
+            taken.add(finding.id)
+        elif _echo(defect, earlier) or (earlier.finding.id in ruled and defect.status != "confirmed"):
+            continue
+        else:
+            # It keeps its place as well as its id, whichever of its lines the judges pointed at this time.
+            finding = replace(code.situate(finding, earlier.place) if earlier.place else finding, id=earlier.finding.id)
+        sightings[finding.id] = finding
+
+    concerned = [earlier for earlier in known if earlier.ours or earlier.finding.id in sightings]
+    carried = [earlier for earlier in concerned if earlier.finding.id not in sightings]
+    events: list[Finding | Move | Ruling] = [
+        *(_lapse(earlier) for earlier in concerned if lapsed(earlier)),
+        *sightings.values(),
+        *(move for earlier in carried if (move := _move(earlier))),
+        *(ruling for ruling in rulings if ruling.finding not in sightings),
+    ]
+    standings = _foresee(session, {earlier.finding.id for earlier in concerned} | sightings.keys(), events)
+    places = {earlier.finding.id: earlier.place for earlier in carried if earlier.place}
+    findings = [
+        code.situate(s.finding, places[s.finding.id]) if s.finding.id in places else s.finding for s in standings
+    ]
+    return Account(
+        events,
+        in_order(findings),
+        frozenset(earlier.finding.id for earlier in carried),
+        frozenset(s.finding.id for s in standings if s.regression and s.finding.status in OPEN),
+    )
+
+
+def _echo(defect: Defect, earlier: Known) -> bool:
+    """Remembered claims about a finding that has been ruled on since are no new sighting of it."""
+    remembered = all(claim.remembered or claim.voice.role == "check" for claim in defect.claims)
+    judged = any(claim.voice.role != "check" for claim in defect.claims)
+    ruled_on = earlier.ours and earlier.standing.ruling is not None and not (earlier.edited or earlier.back)
+    return remembered and judged and ruled_on
+
+
+def _unused_id(session: Session, finding: Finding, taken: Collection[str]) -> str:
+    used = set(taken)
+    while session.ledger.standings(ids=[name := new_id(finding, used)]):
+        used.add(name)
+    return name
+
+
+def _lapse(earlier: Known) -> Ruling:
+    return Ruling(earlier.finding.id, earlier.standing.open_status, "Its waiver lapsed: the code has changed.")
+
+
+def _move(earlier: Known) -> Move | None:
+    finding, place = earlier.finding, earlier.place
+    path, line = earlier.path, place.line if place else finding.line
+    return Move(finding.id, path, line) if (path, line) != (finding.path, finding.line) else None
+
+
+def _foresee(session: Session, ids: Collection[str], events: Sequence[Finding | Move | Ruling]) -> list[Standing]:
+    """The ledger's own fold, run ahead of the write, so that the verdict and the record cannot disagree."""
+    change, now = session.case.change, session.start.at
+    steps: dict[str, list[Step]] = {}
+    for finding_id, story in session.ledger.stories(ids).items():
+        steps[finding_id] = [
+            Step(entry.event, entry.at, change=run.change, started=run.started, head=run.head, tree=run.tree)
+            if (run := entry.run)
+            else Step(entry.event, entry.at)
+            for entry in story
+        ]
+    for event in events:
+        step = Step(event, now, change=change.key, started=now, head=change.head, tree=change.tree)
+        steps[event.id if isinstance(event, Finding) else event.finding].append(step)
+    folded = (fold(history, change=change.key) for history in steps.values())
+    return [on_day(standing, now[:10]) for standing in folded if standing]

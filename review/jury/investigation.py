@@ -1,0 +1,126 @@
+"""A second look at a suspect, by a fresh judge who is told the place and the lens but not the claim."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...ledger.events import RANK
+from ...lenses.lens import Lens
+from ..agent.loop import Agent
+from ..agent.question import Question, Seat
+from ..models.protocol import ModelError
+from . import prompts
+from .agreement import Defect, Link, same_defect
+from .claims import Claim, Said, Testimony, Voice
+from .code import Code
+from .gate import admit, said_by
+from .materials import Material
+from .panel import Panel
+from .recall import Recall, Remembered, key_of
+from .referee import Referee, doubtful_pair
+from .replies import OPINION_SCHEMA, read_opinion
+
+
+@dataclass(frozen=True, slots=True)
+class Court:
+    """What an investigation needs of the run around it."""
+
+    agent: Agent
+    code: Code
+    panel: Panel
+    recall: Recall
+    lens: Callable[[str], Lens]
+    material: Callable[[Claim], Material]
+    referee: Referee | None
+
+
+class Investigations:
+    def __init__(self, court: Court, cap: int) -> None:
+        self._court, self._cap = court, cap
+        self._inquiries: dict[str, asyncio.Task[tuple[Sequence[Said], bool]]] = {}
+        self._examined: set[Claim] = set()
+        self._opened = 0
+        self.testimony = Testimony()  # second votes and objections
+        self.asides: list[Claim] = []  # other defects that investigators mentioned
+        self.links: list[Link] = []
+        self.failures: list[str] = []
+        self.passed_over = 0
+
+    async def early(self, defects: Sequence[Defect]) -> None:
+        """While other shards are still read: grave suspects only, and half the cap is kept for graver ones to come."""
+        allowance = {"critical": self._cap, "high": self._cap // 2}
+        await self._open(defects, lambda defect: allowance.get(defect.severity, 0))
+
+    async def remaining(self, defects: Sequence[Defect]) -> None:
+        self.passed_over = await self._open(defects, lambda _: self._cap)
+
+    async def _open(self, defects: Sequence[Defect], allowance: Callable[[Defect], int]) -> int:
+        suspects = [defect for defect in defects if self._worth_it(defect)]
+        known = self._court.recall.fetch([self._key(defect) for defect in suspects])
+        suspects.sort(key=lambda one: (not one.introduced, -RANK[one.severity], self._key(one) not in known))
+        chosen = []
+        for defect in suspects:
+            if self._opened < allowance(defect):
+                self._opened += 1
+                self._examined.update(defect.claims)
+                chosen.append(defect)
+        await asyncio.gather(*map(self._investigate, chosen))
+        return len(suspects) - len(chosen)
+
+    def _worth_it(self, defect: Defect) -> bool:
+        one_vote_short = defect.status == "suspect" and len(defect.voters) == defect.quorum - 1
+        return one_vote_short and RANK[defect.severity] >= RANK["medium"] and self._examined.isdisjoint(defect.claims)
+
+    def _seat(self, defect: Defect) -> Seat:
+        return self._court.panel.investigator(defect.voters)
+
+    def _key(self, defect: Defect) -> str:
+        court, place, seat = self._court, defect.lead.place, self._seat(defect)
+        file = court.code.changed.get(place.path)
+        content = file.fingerprint if file else court.code.change.new.digest(place.path)
+        who = seat.name, court.panel.models[seat.model].identity
+        return key_of("investigation", who, court.lens(defect.lens).digest, place.path, content, place.side, place.line)
+
+    async def _investigate(self, defect: Defect) -> None:
+        key = self._key(defect)
+        # Two suspects on one line would be asked about in the same words.
+        if key not in self._inquiries:
+            self._inquiries[key] = asyncio.create_task(self._inquire(key, defect))
+        said, remembered = await self._inquiries[key]
+        heard = admit(self._court.code, said, remembered=remembered)
+        seconds = [(ours, theirs) for theirs in heard.claims for ours in defect.claims if same_defect(ours, theirs)]
+        referee = self._court.referee
+        if not seconds and referee and (pair := doubtful_pair(defect.claims, heard.claims)):
+            seconds = [pair] if await referee.same(pair) else []
+        # It votes only on the suspect it was sent to. On anything else it could second a judge of its own model.
+        votes = [theirs for _, theirs in seconds]
+        self.links += seconds
+        self.asides += [claim for claim in heard.claims if claim not in votes]
+        self.testimony.extend(Testimony(votes, heard.cleared, heard.discarded))
+
+    async def _inquire(self, key: str, defect: Defect) -> tuple[Sequence[Said], bool]:
+        court, lead, seat = self._court, defect.lead, self._seat(defect)
+        if remembered := court.recall.fetch([key]).get(key):
+            return remembered.said, True
+        lens, material = court.lens(defect.lens), court.material(lead)
+        first, excerpt = court.code[lead.place.path].excerpt(lead.place)
+        numbered = "\n".join(f"{number} {line}" for number, line in enumerate(excerpt.split("\n"), first))
+        question = Question(
+            "investigator",
+            seat,
+            f"{lens.name}, {lead.place.path}:{lead.place.line}",
+            prompts.SYSTEM,
+            material.text,
+            prompts.investigation_brief(lens, lead.place, numbered),
+            OPINION_SCHEMA,
+            "findings",
+            read_opinion,
+        )
+        try:
+            answer = await court.agent.ask(question, lens=lens.name)
+        except ModelError as error:
+            self.failures.append(f"Investigator {seat.name} failed: {error}")
+            return (), False
+        said = said_by(Voice(seat.name, lens.name, answer.model, role="investigator"), answer.value)
+        court.recall.keep(key, Remembered(tuple(said), {**material.read.get(lead.origin, {}), **answer.read}))
+        return said, False

@@ -1,0 +1,63 @@
+"""Finding a quote in lines of code, however the quoter spaced or decorated it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+_FENCE = re.compile(r"\A```\w*\n|\n?```\Z|\A`|`\Z")
+_MARKER = re.compile(r"^\s*[+-]", re.MULTILINE)
+_GUTTER = re.compile(r"^\s*[+-]?\s*\d+\s*[+\-|:]{0,2}", re.MULTILINE)
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_LONGEST_GAP = 40  # lines that an ellipsis may stand for
+_SHORTEST_PART = 6
+
+
+def squeeze(text: str) -> str:
+    return "".join(text.split())
+
+
+def readings(quote: str) -> Iterator[tuple[str, ...]]:
+    """The quote as written, then without fences, diff markers and line numbers, then cut at its ellipses."""
+    bare = _FENCE.sub("", quote.strip())
+    forms = dict.fromkeys(squeeze(form) for form in (quote, bare, _MARKER.sub("", bare), _GUTTER.sub("", bare)))
+    # Punctuation alone is found everywhere and proves nothing.
+    usable = [form for form in forms if re.search(r"\w", form)]
+    yield from ((form,) for form in usable)
+    for form in usable:
+        parts = tuple(part for part in _ELLIPSIS.split(form) if part)
+        if parts and parts != (form,) and len(parts[0]) >= _SHORTEST_PART:
+            yield parts
+
+
+class Lines:
+    """Lines that can be searched without regard to white space."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        squeezed = [squeeze(line) for line in lines]
+        self._text = "".join(squeezed)
+        self._ends = list(accumulate(map(len, squeezed)))
+
+    def find(self, parts: Sequence[str]) -> list[tuple[int, int]]:
+        """The first and last index of each run of lines that holds the parts in order."""
+        runs = []
+        start = self._text.find(parts[0])
+        while start >= 0:
+            first = self._index(start)
+            last = self._follow(parts[1:], start + len(parts[0]))
+            if last is not None:
+                runs.append((first, last))
+            start = self._text.find(parts[0], self._ends[first])
+        return runs
+
+    def _follow(self, parts: Sequence[str], end: int) -> int | None:
+        for part in parts:
+            reach = self._ends[min(self._index(end - 1) + _LONGEST_GAP, len(self._ends) - 1)]
+            start = self._text.find(part, end, reach)
+            if start < 0:
+                return None
+            end = start + len(part)
+        return self._index(end - 1)
+
+    def _index(self, offset: int) -> int:
+        return bisect_right(self._ends, offset)

@@ -1,0 +1,138 @@
+"""What becomes of this change's earlier findings that no judge mentioned. Silence alone closes nothing."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+
+from ...ledger.events import OPEN, Ruling, Status, Vote
+from ..session import Session
+from .claims import Said
+from .edits import Edits
+from .identity import Known
+from .materials import Room
+from .rejudge import rejudge
+from .verdict import blocks
+
+
+class Revisit:
+    def __init__(self, session: Session, asked: Collection[str] = ()) -> None:
+        self._session, self._change, self._asked = session, session.case.change, asked
+        self._edits = Edits(session)
+        self.rulings: list[Ruling] = []
+        self.said: list[Said] = []
+        self.elsewhere: set[str] = set()  # open, but not a part of what is reviewed now
+        self.failures: list[str] = []
+        self.notices: list[str] = []
+
+    async def run(self, silent: Sequence[Known], fresh_paths: Collection[str]) -> None:
+        anew = [known.path in fresh_paths or known.finding.cause in fresh_paths for known in silent]
+        await asyncio.gather(*map(self._revisit, silent, anew))
+        self.rulings.sort(key=lambda ruling: ruling.finding)
+
+    async def _revisit(self, known: Known, read_anew: bool) -> None:
+        standing = known.standing
+        status, asked = known.finding.status, known.finding.id in self._asked
+        matters = blocks(known.finding, self._session.case.settings, standing.open_status)
+        if self._behind(known):
+            if known.place is None:
+                self.elsewhere.add(known.finding.id)
+        elif status in ("fixed", "obsolete"):
+            await self._revisit_closed(known, matters)
+        elif status not in OPEN and not lapsed(known):
+            return
+        elif self._left(known):
+            self._settle_departed(known)
+        elif self._cleared_by_checks(known):
+            self._rule(known, "fixed", "The check that found it no longer fires.")
+        elif asked or (matters and known.edited):
+            await self._rejudge(known, required=True)
+        elif known.place is None and not matters:
+            self._rule(known, "obsolete", "Its code is gone.")
+        elif matters and read_anew and self._edits.reaches(known):
+            await self._rejudge(known, required=False)
+
+    async def _revisit_closed(self, known: Known, matters: bool) -> None:
+        if known.place is None or self._left(known):
+            return
+        if known.back and not self._cleared_by_checks(known):
+            self._rule(known, known.standing.open_status, "The code that had this defect is back.")
+        elif known.finding.status == "fixed" and matters and known.edited and not self._by_checks(known):
+            # The quoted line outlived its fix, and the function was edited again: the fix may have gone with that edit.
+            await self._rejudge(known, required=False)
+
+    def _behind(self, known: Known) -> bool:
+        """This run looks at an older state than the one in which the finding was seen."""
+        change, seen_at = self._change, known.standing.head
+        if change.source == "worktree" or not (change.repository and change.head and seen_at):
+            return False
+        if seen_at == change.head:
+            # Uncommitted work that a review of the index or of a commit does not include.
+            return known.standing.tree != change.tree and known.path not in self._session.plan.code.changed
+        return change.source == "commits" and change.repository.is_ancestor(change.head, seen_at)
+
+    def _left(self, known: Known) -> bool:
+        """Its file is out of the whole branch, not just out of the narrower part that was asked for."""
+        change = self._change
+        landed, paths = change.trunk or change.old, {known.path, known.finding.cause or known.path}
+        changed = self._session.plan.code.changed
+        return not any(path in changed or change.new.digest(path) != landed.digest(path) for path in paths)
+
+    def _settle_departed(self, known: Known) -> None:
+        finding, file = known.finding, self._session.plan.code.file(known.path)
+        restored = bool(file and file.find(finding.quote))
+        if finding.cause and self._edits.reverted(known, finding.cause):
+            self._rule(known, "obsolete", "The edit that caused it has left the change.")
+        elif known.place or (finding.side == "old" and not restored):
+            self.elsewhere.add(finding.id)
+        else:
+            self._rule(known, "obsolete", "Its file has left the change.")
+
+    def _by_checks(self, known: Known) -> bool:
+        return {vote.role for vote in known.finding.votes if vote.kind == "reported"} == {"check"}
+
+    def _cleared_by_checks(self, known: Known) -> bool:
+        """Where the checks were the whole jury, they are the re-judges too."""
+        plan = self._session.plan
+        file = plan.code.changed.get(known.path)
+        ran = file is not None and not (file.skipped or file.hidden or plan.checked.failures)
+        # A line that is no longer an added one is not checked, so its silence says nothing.
+        examined = known.place is None or known.place.changed
+        line = known.place.line if known.place else None
+        fires = any((hit.path, hit.line) == (known.path, line) for hit in plan.checked.hits)
+        return ran and examined and known.edited and self._by_checks(known) and not fires
+
+    async def _rejudge(self, known: Known, *, required: bool) -> None:
+        session, finding = self._session, known.finding
+        panel, settings = session.plan.panel, session.case.settings
+        if not panel.seats:
+            if required:
+                self.notices.append(f"The code of {finding.id} has changed. It stays open until judges rule on it.")
+            return
+        session.progress("Re-judging earlier findings")
+        edit = self._edits.shown(known, Room.within(panel.window, settings).shard)
+        heard = await rejudge(
+            session.agent, panel.seats, [finding], edit, label=finding.id, context=self._edits.current(known)
+        )
+        self.said += heard.said
+        outcome, votes = heard.outcome(finding.id, settings.quorum), heard.votes[finding.id]
+        if outcome is None and (required or finding.status == "fixed"):
+            self.failures += heard.failures
+        elif outcome is None:
+            self.notices.append(f"{finding.id} could not be re-judged, and stays open.")
+        elif outcome == "fixed":
+            self._rule(known, "fixed", "A quorum of judges ruled it fixed.", votes)
+        elif outcome == "disputed":
+            self._rule(known, "disputed", "The judges are split on whether it is fixed.", votes)
+        else:
+            self._rule(known, known.standing.open_status, "The judges ruled it not fixed.", votes)
+
+    def _rule(self, known: Known, status: Status, reason: str, votes: Sequence[Vote] = ()) -> None:
+        by = ", ".join(self._change.authors) if status == "fixed" else ""
+        unfixed = self._edits.unfixed(known) if status == "fixed" else {}
+        self.rulings.append(
+            Ruling(known.finding.id, status, reason, tuple(votes), by, surroundings=known.surroundings, unfixed=unfixed)
+        )
+
+
+def lapsed(known: Known) -> bool:
+    """A waiver covers the code that it was given for, and no other."""
+    return known.finding.status == "waived" and known.surroundings != known.standing.decided_surroundings

@@ -1,0 +1,71 @@
+"""Passes of the whole panel over one shard under one lens, until it runs dry."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from ...ledger.events import RANK
+from ...lenses.lens import Lens
+from ..agent.question import Answer, Question, Seat
+from ..models.protocol import ModelError
+from ..settings.schema import MAX_PASSES
+from . import prompts
+from .agreement import same_defect
+from .claims import Claim, Said, Testimony, Voice
+from .code import Code
+from .gate import admit, said_by
+from .replies import OPINION_SCHEMA, Opinion, read_opinion
+
+DRY_PASSES = 2
+
+Ask = Callable[[Question[Opinion], str, int], Awaitable[Answer[Opinion]]]
+
+
+@dataclass(slots=True)
+class Sweep:
+    """Filled in as the answers come, so that an interrupted run keeps what it heard."""
+
+    lens: Lens
+    testimony: Testimony = field(default_factory=Testimony)
+    said: list[Said] = field(default_factory=list)
+    read: dict[str, str | None] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+    passes: int = 0  # that every seat answered
+    rising: bool = False
+    finished: bool = False
+
+
+async def run_sweep(sweep: Sweep, ask: Ask, code: Code, material: str, seats: Sequence[Seat], cap: int) -> None:
+    async def hear(seat: Seat, number: int, earlier: Sequence[Claim]) -> None:
+        lens = sweep.lens
+        brief = prompts.sweep_brief(lens, seat, number, earlier)
+        label = f"{lens.name}, pass {number}"
+        question = Question(
+            "judge", seat, label, prompts.SYSTEM, material, brief, OPINION_SCHEMA, "findings", read_opinion
+        )
+        try:
+            answer = await ask(question, lens.name, number)
+        except ModelError as error:
+            sweep.failures.append(f"Judge {seat.name} failed: {error}")
+            return
+        said = said_by(Voice(seat.name, lens.name, answer.model, number), answer.value)
+        sweep.said += said
+        sweep.read.update(answer.read)
+        sweep.testimony.extend(admit(code, said))
+
+    dry = 0
+    for number in range(1, min(cap, MAX_PASSES) + 1):
+        earlier = list(sweep.testimony.claims)
+        await asyncio.gather(*(hear(seat, number, earlier) for seat in seats))
+        if sweep.failures:
+            return
+        sweep.passes = number
+        sweep.rising = any(_is_news(claim, earlier) for claim in sweep.testimony.claims[len(earlier) :])
+        dry = 0 if sweep.rising else dry + 1
+        if dry == DRY_PASSES:
+            break
+    sweep.finished = True
+
+
+def _is_news(claim: Claim, earlier: Sequence[Claim]) -> bool:
+    return RANK[claim.severity] >= RANK["medium"] and not any(same_defect(claim, other) for other in earlier)
