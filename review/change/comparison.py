@@ -14,7 +14,6 @@ from .repository import Repository
 from .skipping import BINARY, SkipRule
 from .trees import TreeSnapshot
 
-OPAQUE = "named as source code, but its content is binary or kept in Git LFS"
 _MAX_COUNTED = 20_000_000  # bytes of a skipped file that are worth diffing for its line counts alone
 
 
@@ -33,7 +32,7 @@ class _Content(NamedTuple):
 def changed_files(
     repository: Repository, old: TreeSnapshot, new: TreeSnapshot, skip: SkipRule, paths: Collection[str] = ()
 ) -> tuple[FileChange, ...]:
-    files = []
+    files: list[FileChange] = []
     with differ() as judged, differ() as counted:
         reader = _Reader(repository, skip, judged, counted)
         for before, after in _pairs(repository, old, new):
@@ -91,7 +90,7 @@ class _Reader:
                 self._counted.add(number, narrowed(self._text(old, before)), narrowed(self._text(new, after)))
             return replace(file, skipped=reason)
         if after.kind == "opaque" and not same:
-            return replace(file, hidden=OPAQUE)
+            return replace(file, hidden=remarks.OPAQUE)
         if "text" not in kinds:
             return replace(file, skipped=BINARY)
         if same and before.kind == after.kind:

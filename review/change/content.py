@@ -40,11 +40,15 @@ def has_source_name(path: str) -> bool:
     return _SOURCE_NAME.search(path) is not None
 
 
+def is_lfs_pointer(content: bytes) -> bool:
+    return _LFS_POINTER.fullmatch(content) is not None
+
+
 def kind_of(path: str, content: bytes) -> Kind:
     """`content` may be cut short anywhere after SAMPLE + 1 bytes."""
     sample = narrowed(content[:SAMPLE])
     runnable = has_source_name(path) or sample.startswith(b"#!")
-    if _LFS_POINTER.fullmatch(sample):
+    if is_lfs_pointer(sample):
         return "opaque" if runnable else "binary"
     zeros = sample.count(0)
     controls = len(sample) - len(sample.translate(None, _CONTROLS))

@@ -22,11 +22,13 @@ class Differ:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._paired = False
+        self._growth = 0  # lines that must have changed, known without a diff
         self._one_sided: dict[int, tuple[bytes, bytes]] = {}
 
     def add(self, number: int, old: bytes, new: bytes) -> None:
         if old == new:
             return
+        self._growth += abs(_lines(old) - _lines(new))
         if not (old and new):
             self._one_sided[number] = (b"-", old) if old else (b"+", new)
             return
@@ -36,6 +38,7 @@ class Differ:
             (self._folder / side / str(number)).write_bytes(content)
 
     def hunks(self) -> dict[int, tuple[Hunk, ...]]:
+        limits.check_changed_lines(self._growth)
         diffs = self._diffs()
         changed = sum(text.count(b"\n+") + text.count(b"\n-") for text in diffs.values())
         limits.check_changed_lines(changed + sum(_lines(content) for _, content in self._one_sided.values()))
@@ -73,7 +76,7 @@ def differ() -> Iterator[Differ]:
 
 
 def _lines(content: bytes) -> int:
-    return content.count(b"\n") + (not content.endswith(b"\n"))
+    return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 
 
 def _whole(sign: bytes, content: bytes) -> Iterator[bytes]:

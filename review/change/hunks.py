@@ -13,7 +13,7 @@ _MARK = codecs.BOM_UTF8
 
 def read_hunks(rows: Iterable[bytes]) -> tuple[Hunk, ...]:
     """`rows` are one file's hunks and nothing else, with counts known to be right: there unidiff is reliable."""
-    from unidiff import PatchSet
+    from unidiff.patch import PatchSet
 
     (file,) = PatchSet(_as_patch(rows))
     return tuple(

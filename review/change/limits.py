@@ -20,7 +20,7 @@ def check_bytes(count: int, what: str) -> None:
 def check_changed_lines(count: int) -> None:
     if count > MAX_CHANGED_LINES:
         raise UsageError(
-            f"The change is too large: {count:,} changed lines, over the limit of {MAX_CHANGED_LINES:,}. {_REMEDY}"
+            f"The change is too large: it is over the limit of {MAX_CHANGED_LINES:,} changed lines. {_REMEDY}"
         )
 
 

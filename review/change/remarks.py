@@ -7,6 +7,8 @@ from .decoding import wide_encoding
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
+OPAQUE = "named as source code, but its content is binary or kept in Git LFS"
+
 _KINDS = {"100644": "plain file", "100755": "executable file", SYMLINK: "symlink", SUBMODULE: "submodule"}
 
 

@@ -1,0 +1,1 @@
+"""A patch file, read right or refused with the cause."""
