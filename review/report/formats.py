@@ -37,5 +37,5 @@ def render(result: Result, format: str, *, terminal: bool = False) -> str:
 
 
 def _json(data: object) -> str:
-    # ASCII only, so that no control character reaches a terminal.
-    return json.dumps(data, indent=2) + "\n"
+    # ASCII only, so that no control character reaches a terminal. A CI runner obeys "##[" anywhere in its log.
+    return json.dumps(data, indent=2).replace("##[", "#\\u0023[") + "\n"

@@ -28,7 +28,7 @@ def escape(text: str) -> str:
 
 def code_span(text: str) -> str:
     """Inline code. Not for a table cell, which a pipe would end: use `escape` there."""
-    code = _uncommented(plain(text).replace("\n", "\\n"))
+    code = _unmarked(plain(text).replace("\n", "\\n"))
     ticks = _ticks(code, 1)
     padding = " " if "`" in code or not code else ""
     return f"{ticks}{padding}{code}{padding}{ticks}"
@@ -36,7 +36,7 @@ def code_span(text: str) -> str:
 
 def code_block(text: str, language: str = "") -> str:
     """Code to be read, not applied: control characters are spelled out, and HTML comments are broken."""
-    code = _uncommented(plain(text.replace("\r\n", "\n"))).removesuffix("\n")
+    code = _unmarked(plain(text.replace("\r\n", "\n"))).removesuffix("\n")
     fence = _ticks(code, 3)
     return f"{fence}{language if language.isalnum() else ''}\n{code}\n{fence}"
 
@@ -81,9 +81,9 @@ def markdown(result: Result) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _uncommented(code: str) -> str:
-    """Our own markers are HTML comments, and are looked for in the raw text, fenced or not."""
-    return code.replace("<!--", f"<{_BREAK}!--")
+def _unmarked(code: str) -> str:
+    """Our own markers and a CI runner's commands are looked for in the raw text, fenced or not."""
+    return code.replace("<!--", f"<{_BREAK}!--").replace("##[", f"##{_BREAK}[")
 
 
 def _ticks(code: str, least: int) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from .plain import one_line, plain
 _PIPED_WIDTH = 80
 _WIDEST = 120
 _NARROWEST = 40
+# Piped text often ends in a CI log, where a runner would obey these.
+_RUNNER_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|##(?=\[)")
 
 
 class Page:
@@ -67,7 +70,7 @@ class Page:
         for line in self._lines:
             line.rstrip()
         if not self.coloured:
-            return "".join(f"{line.plain}\n" for line in self._lines)
+            return _RUNNER_COMMAND.sub(r"\g<0>\\", "".join(f"{line.plain}\n" for line in self._lines))
         for line in self._lines:
             self._console.print(line, soft_wrap=True)
         return self._file.getvalue()

@@ -159,14 +159,13 @@ def next_steps(result: Result) -> list[tuple[str, str]]:
     if failed := [id_ for id_ in confirmed if id_ in tried]:
         steps.append(("No fix held: mend it by hand, or read what was tried:", f"blindjury ledger show {failed[0]}"))
     if len(failed) < len(confirmed):
-        by_fixer = ("Mend what is confirmed and review again, or let the fixer try:", "blindjury fix")
-        steps.append(by_fixer if _judged(run) else ("Mend what is confirmed and review again.", ""))
+        steps.append(_mending(run))
     if undecided := [finding.id for finding in blocking if finding.status != "confirmed"]:
-        command = f"blindjury triage {undecided[0]} confirm|dismiss --reason TEXT"
-        steps.append(("Decide what the judges did not agree on:", command))
+        command = f"blindjury triage {undecided[0]} confirm --reason TEXT"
+        steps.append(("Confirm or dismiss what the judges did not agree on:", command))
     if confirmed:
-        command = f"blindjury triage {confirmed[0]} dismiss|waive --reason TEXT"
-        steps.append(("If a finding is wrong, or a risk that you accept:", command))
+        command = f"blindjury triage {confirmed[0]} dismiss --reason TEXT"
+        steps.append(("Dismiss a finding that is wrong, or waive a risk that you accept:", command))
     return steps
 
 
@@ -189,6 +188,15 @@ def facts(run: Run) -> list[tuple[str, str]]:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def _mending(run: Run) -> tuple[str, str]:
+    advice = "Mend what is confirmed and review again"
+    if not _judged(run):
+        return f"{advice}.", ""
+    if run.source == "worktree":
+        return f"{advice}, or let the fixer try:", "blindjury fix"
+    return f"{advice}, or add --fix to get a patch.", ""
 
 
 def _judged(run: Run) -> bool:

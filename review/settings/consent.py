@@ -21,14 +21,14 @@ def is_granted(privilege: Privilege, repository: Path) -> bool:
 def obtain(wanted: Sequence[Privilege], repository: Path, origin: str) -> None:
     """Returns only if the user allows them all."""
     listing = "".join(f"\n  {line}" for privilege in wanted for line in privilege.lines)
-    request = f"{one_line(origin)} comes with the repository, and these settings need your consent:{listing}\n"
+    request = f"{one_line(origin)}\ncomes with the repository, and these settings need your consent:{listing}\n"
     answer = _ask(
-        f"{request}They can run programs as you, send your code or keys elsewhere, or lift your limits.\n"
+        f"{request}They can run programs as you, send code or keys away, or lift your limits.\n"
         "Allow exactly these, in this repository? [y/N] "
     )
     if answer is None:
         raise UsageError(
-            f"{request}There is no terminal to ask on. Run this command once in a terminal and answer yes, "
+            f"{request}There is no terminal to ask on. Run this command once in a terminal and answer yes,\n"
             f"or trust the file with --config {shlex.quote(origin)}"
         )
     if answer.strip().lower() not in ("y", "yes"):

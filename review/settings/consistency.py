@@ -110,6 +110,9 @@ def _others(settings: Settings) -> Problems:
         # Not echoed: the usual mistake is to paste the secret itself.
         if variable is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
             yield key, 'must be the name of an environment variable, as in "MY_SECRET": no $, and not its value.'
+    for name in ("test_command", "setup_command"):
+        if "\u00a0" in (getattr(settings, name) or ""):
+            yield (name,), "holds a no-break space, which a shell takes for a letter. Type the spaces again."
     lists: dict[Key, tuple[str, ...]] = {
         ("ignore",): settings.ignore,
         ("permissions", "deny"): settings.permissions.deny,

@@ -14,6 +14,7 @@ _HINTS = (
     (re.compile("[\u2018\u2019\u201c\u201d]"), "Use straight quotes."),
     (re.compile("[\u00a0\u200b\u202f\ufeff]"), "The line holds a no-break or invisible space."),
     (re.compile(r"^(<<<<<<<|=======|>>>>>>>)"), "The file holds a merge conflict."),
+    (re.compile("^```"), "Remove the Markdown fence."),
     (re.compile(r'"[^"]*\\'), "Put text with backslashes in 'single quotes'."),
     (re.compile(r"=\s*(True|False|TRUE|FALSE)\b"), "Write true and false in lower case."),
     (re.compile(r"=\s*\[?\s*(?!true\b|false\b)[A-Za-z]"), 'Put text in quotes, as in block_at = "high".'),

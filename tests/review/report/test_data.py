@@ -6,7 +6,7 @@ from blindjury.ledger.events import Spend
 from blindjury.review.errors import UsageError
 from blindjury.review.report.data import result_data
 from blindjury.review.report.formats import render
-from support.results import busy, result
+from support.results import busy, result, tainted
 
 
 def test_the_json_has_the_published_shape():
@@ -40,6 +40,11 @@ def test_one_unknown_price_makes_the_total_unknown():
     usage = result_data(result(spend=spend))["usage"]
     assert usage["cost_usd"] is None
     assert [(part["model"], part["cost_usd"]) for part in usage["by_model"]] == [("priced", 0.5), ("local", None)]
+
+
+def test_json_keeps_text_exactly():
+    text = "\\##[x] \x1b é \udce9"
+    assert json.loads(render(tainted(text), "json"))["findings"][0]["quote"] == text
 
 
 def test_no_calls_cost_nothing():

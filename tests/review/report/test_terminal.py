@@ -61,7 +61,7 @@ def test_everything_is_told_in_order():
         "two vendors",
         "$0.75; 12 calls",
         "1 min 14 s",
-        "blindjury triage F-000000000002 confirm|dismiss",
+        "blindjury triage F-000000000002 confirm --reason",
     ]
     assert sorted(told, key=words(busy()).index) == told
 
@@ -90,6 +90,11 @@ def test_text_never_controls_the_terminal(format, tty):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e\udce9]", COLOUR.sub("", report))
 
 
+@pytest.mark.parametrize("format", ["terminal", "markdown", "json", "sarif", "codequality", "rdjson"])
+def test_text_gives_a_ci_runner_no_commands(format):
+    assert not re.search(r"(?m)^\s*::|##\[", render(tainted("::error::x ###[error]y"), format))
+
+
 def test_text_is_not_markup():
     text = "[/x][red]:tada:"
     report = COLOUR.sub("", render(tainted(text), "terminal", terminal=True))
@@ -105,6 +110,11 @@ def test_without_judges_a_checks_hit_is_shown_in_full():
     hit = finding(status="suspect", votes=(Vote("check:S608", role="check"),))
     report = words(result(hit, complete=False, verdict="escalated", **NO_JUDGE))
     assert "cursor.execute" in report and "check:S608" in report and "blindjury doctor" in report
+
+
+@pytest.mark.parametrize(("source", "advice"), [("worktree", "blindjury fix"), ("patch", "add --fix")])
+def test_the_advice_suits_what_was_reviewed(source, advice):
+    assert advice in words(result(finding(), blocking=[finding()], source=source))
 
 
 def test_an_unknown_price_is_not_shown_as_free():

@@ -65,6 +65,8 @@ def test_a_legacy_encoding_passes_in_comments_and_is_not_guessed_in_values():
         ("block_at = high", "Put text in quotes"),
         ("block_at = \u201chigh\u201d", "Use straight quotes"),
         ('test_command = "C:\\Users\\test"', "single quotes"),
+        ("```toml\npasses = 1\n```", "Markdown fence"),
+        ('test_command = "make\u00a0test"', "test_command holds a no-break space"),
         ("passes = 1\n<<<<<<< HEAD\n", "merge conflict"),
         ("passes = 1\npasses = 2\n", "line 2"),
         pytest.param("x = " + "[" * 5000, "nested too deeply", id="deep arrays"),
