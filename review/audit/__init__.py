@@ -1,0 +1,1 @@
+"""The part of an audit that needs git, and its reports."""

@@ -1,0 +1,28 @@
+"""An audit as Markdown, with every row."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from ...ledger.audit.records import Data
+from ..report.markdown import escape
+from . import outline
+
+
+def markdown(audit: Data) -> str:
+    inert = cache(escape)  # statuses, names and reasons repeat
+    about = [*audit["repositories"], outline.scope(audit)]
+    blocks = [f"# Code review audit, {audit['period']['label']}", escape(f"{', '.join(about)}.")]
+    if audit["problems"]:
+        blocks += [f"**{outline.UNREADABLE}**", "\n".join(f"- {escape(problem)}" for problem in audit["problems"])]
+    blocks += map(escape, outline.remarks(audit))
+    tiles = (f"- **{name}: {escape(value)}** ({escape(more)})" for name, value, more in outline.headline(audit))
+    blocks += ["\n".join(tiles), escape(outline.merge_note(audit))]
+    for section in outline.sections(audit).values():
+        rule = ["---" if place < section.words else "--:" for place in range(len(section.columns))]
+        rows = [_row(section.headings), _row(rule), *(_row(map(inert, row)) for row in section.rows())]
+        blocks += [f"## {section.title}", escape(section.note), "\n".join(rows) if section.items else "None."]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,99 @@
+"use strict";
+// Rows are made on demand, so that thousands of findings stay quick. Ledger text only ever becomes text nodes.
+const PAGE = 100;
+const PRINTED = 500;
+const byId = (id) => document.getElementById(id);
+const findings = JSON.parse(byId("data").textContent);
+const body = byId("findings").tBodies[0];
+const choices = ["severity", "lens", "then", "now"];
+const opened = new Set();
+let limit = PAGE;
+
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+function marked(word) {
+  return make("td", "short", make("i", word), word);
+}
+
+function storyRow(finding) {
+  const steps = finding.story.map(([at, text]) => make("li", "", make("time", "", at), make("span", "", text)));
+  const cell = make("td", "", make("p", "", finding.evidence));
+  if (finding.quote) cell.append(make("pre", "", finding.quote));
+  cell.append(make("ol", "", ...steps));
+  cell.colSpan = 7;
+  return make("tr", "story", cell);
+}
+
+function rowsOf(finding) {
+  const button = make("button", "", finding.title || finding.id);
+  const row = make(
+    "tr",
+    "finding",
+    make("td", "short", finding.day),
+    marked(finding.severity),
+    make("td", "", button, make("small", "", `${finding.place} · ${finding.id}`), make("small", "", finding.fate)),
+    make("td", "short", finding.lens),
+    marked(finding.then),
+    marked(finding.now),
+    make("td", "short", finding.present),
+  );
+  button.setAttribute("aria-expanded", opened.has(finding));
+  row.addEventListener("click", () => {
+    if (opened.delete(finding)) row.nextSibling.remove();
+    else {
+      opened.add(finding);
+      row.after(storyRow(finding));
+    }
+    button.setAttribute("aria-expanded", opened.has(finding));
+  });
+  return opened.has(finding) ? [row, storyRow(finding)] : [row];
+}
+
+function searchable(finding) {
+  const { id, title, place, evidence, quote, fate, story } = finding;
+  return (finding.text ??= [id, title, place, evidence, quote, fate, story].flat(2).join("\n").toLowerCase());
+}
+
+function show(most = limit) {
+  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const chosen = choices.map((key) => [key, byId(key).value]).filter(([, value]) => value);
+  if (byId("present").checked) chosen.push(["present", "yes"]);
+  const matching = findings.filter(
+    (finding) =>
+      chosen.every(([key, value]) => finding[key] === value) &&
+      words.every((word) => searchable(finding).includes(word)),
+  );
+  body.replaceChildren(...matching.slice(0, most).flatMap(rowsOf));
+  const figure = (number) => number.toLocaleString("en");
+  const terms = [...chosen.map(([key, value]) => `${key}: ${value}`), ...words.map((word) => `“${word}”`)];
+  byId("shown").textContent =
+    `${figure(matching.length)} of ${figure(findings.length)} findings` +
+    (terms.length ? ` (${terms.join(", ")})` : "") +
+    (matching.length > most ? `; the first ${figure(most)} are shown.` : ".");
+  byId("more").hidden = matching.length <= most;
+}
+
+for (const key of choices) {
+  for (const value of [...new Set(findings.map((finding) => finding[key]))].sort()) byId(key).add(new Option(value));
+}
+document.querySelector(".filters").addEventListener("input", () => show((limit = PAGE)));
+byId("more").addEventListener("click", () => show((limit += 5 * PAGE)));
+
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")].filter((part) => part.querySelector("table, .note + .note"));
+  for (const part of folded) part.open = true;
+  show(Math.max(limit, PRINTED));
+});
+addEventListener("afterprint", () => {
+  for (const part of folded) part.open = false;
+  show();
+});
+
+byId("browser").hidden = false;
+show();

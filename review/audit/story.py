@@ -1,0 +1,38 @@
+"""A finding's events, a sentence each."""
+
+from collections.abc import Sequence
+
+from ...ledger.events import Decision, Event, Finding, FixAttempt, Move, Ruling, Vote
+from ...ledger.store import Entry
+
+_DECIDED = {"confirm": "Confirmed", "dismiss": "Dismissed", "waive": "Waived", "reopen": "Reopened"}
+
+
+def sentence(entry: Entry[Event]) -> str:
+    event, run = entry.event, entry.run
+    match event:
+        case Finding():
+            where = f" on {run.change} in run {run.id}" if run else ""
+            return f"Seen{where}: {event.status}, {event.severity}.{_votes(event.votes)}"
+        case Decision():
+            until = f" until {event.until}" if event.until else ""
+            return f"{_DECIDED[event.action]}{until} by {event.by}: {event.reason}"
+        case Ruling():
+            by = f" by {event.by}" if event.by else ""
+            proof = ", proven by a test" if event.proven else ""
+            return f"Now {event.status}{by}{proof}: {event.reason.rstrip('.')}.{_votes(event.votes)}"
+        case FixAttempt():
+            return f"Fix round {event.round} by {event.fixer}, {event.outcome.replace('_', ' ')}: {event.reason}"
+        case Move():
+            return f"Moved to {event.path}:{event.line}."
+    return type(event).__name__
+
+
+def _votes(votes: Sequence[Vote]) -> str:
+    voters: dict[str, dict[str, None]] = {}
+    for vote in votes:
+        voters.setdefault(vote.kind, {})[vote.judge] = None
+    return "".join(f" {_VOTED[kind]} {', '.join(names)}." for kind, names in voters.items())
+
+
+_VOTED = {"reported": "Reported by", "cleared": "Cleared by", "fixed": "Held fixed by", "not_fixed": "Held unfixed by"}

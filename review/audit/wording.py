@@ -1,0 +1,70 @@
+"""An audit's numbers and fates as people read them. What is unknown is never shown as zero."""
+
+from collections.abc import Iterable
+
+from ...ledger.audit.records import Data
+
+NOTHING = "n/a"
+
+MATCHES = {
+    "head": "its head commit was reviewed",
+    "tree": "its tree was reviewed",
+    "content": "inferred from the files' content",
+    "changed lines": "inferred from the changed lines; the base had moved",
+    "line counts": "inferred from paths and line counts only; the base had moved",
+    "steps": "inferred from reviews of its parts",
+}
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return NOTHING
+    rounded = round(share * 100)
+    return "<1%" if share > 0 == rounded else ">99%" if share < 1 and rounded == 100 else f"{rounded}%"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def duration(hours: float | None) -> str:
+    if hours is None:
+        return NOTHING
+    if hours < 1:
+        return f"{hours * 60:.0f} min"
+    return f"{hours:.1f} h" if hours < 48 else f"{hours / 24:.1f} days"
+
+
+def fate(data: Data) -> str:
+    """ "fixed by X, proven", "waived by Y until 2026-10-01: why", or just the status."""
+    text: str = data["status"]
+    if data["by"]:
+        text += f" by {data['by']}"
+    if data["proven"] is not None:
+        text += ", proven" if data["proven"] else ", not proven"
+    if data["until"]:
+        text += f" until {data['until']}"
+    return f"{text}: {data['reason']}" if data["reason"] and data["status"] != "fixed" else text
+
+
+def presence(present: bool | None) -> str:
+    return "" if present is None else "yes" if present else "no"
+
+
+def place(row: Data) -> str:
+    return within(row, f"{row['path']}:{row['line']}")
+
+
+def within(row: Data, text: str) -> str:
+    """Named with its repository, where the audit covers several."""
+    return f"{row['repository']}: {text}" if row["repository"] else text
+
+
+def joined(names: Iterable[str]) -> str:
+    return ", ".join(names)
