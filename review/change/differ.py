@@ -75,6 +75,12 @@ def differ() -> Iterator[Differ]:
         raise UsageError(f"Cannot use the temporary folder: {error}") from error
 
 
+def diff(old: bytes, new: bytes) -> tuple[Hunk, ...]:
+    with differ() as pairs:
+        pairs.add(0, old, new)
+        return pairs.hunks().get(0, ())
+
+
 def _lines(content: bytes) -> int:
     return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 

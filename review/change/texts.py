@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from .content import is_binary
 from .decoding import decode
-from .differ import differ
+from .differ import diff
 from .hunks import count, digest_of
 from .model import FileChange
 
 
 def compare(path: str, old: str | None, new: str | None) -> FileChange:
     """None stands for no file."""
-    with differ() as pairs:
-        pairs.add(0, _encoded(old or ""), _encoded(new or ""))
-        hunks = pairs.hunks().get(0, ())
+    hunks = diff(_encoded(old or ""), _encoded(new or ""))
     return FileChange(
         path=path,
         old_path=path,

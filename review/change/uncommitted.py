@@ -32,7 +32,7 @@ def staged_tree(repository: Repository) -> str:
 def working_tree(repository: Repository, skip: SkipRule) -> tuple[str, list[FileChange]]:
     """The tree, and the untracked things that are skipped without entering it."""
     with _index_copy(repository) as env:
-        if repository.ask("config", "--local", "--bool", "core.ignoreStat") == "true":
+        if "true" in repository.ask("config", "--get-all", "--bool", "core.ignoreStat"):
             repository.git("update-index", "-q", "--really-refresh", env=env, check=False)
         sparse = repository.ask("config", "--bool", "core.sparseCheckout") == "true"
         repository.git("add", "--update", *(["--sparse"] if sparse else []), env=env)

@@ -5,6 +5,8 @@ import re
 from ...errors import UsageError
 from .. import limits, remarks
 from ..content import is_binary
+from ..decoding import narrowed, wide_encoding
+from ..differ import diff
 from ..hunks import read_hunks
 from .rows import Cursor
 from .section import Section
@@ -35,11 +37,22 @@ def read_body(cursor: Cursor, section: Section) -> None:
     old_text, new_text = _side(rows, b"+"), _side(rows, b"-")
     if (old_text and section.old_path is None) or (new_text and section.new_path is None):
         raise cursor.refusal(f"{section.path} is said to be new or deleted, yet has lines on both sides.")
-    if is_binary(section.path, new_text or old_text) and _is_whole(rows[0]) and b"\0" in (new_text or old_text):
+    shown = new_text or old_text
+    if wide_encoding(shown) or wide_encoding(shown[1:]):
+        _read_wide(section, old_text, new_text)
+    elif b"\0" in shown and _is_whole(rows[0]) and is_binary(section.path, shown):
         section.binary = True
     else:
         section.hunks = read_hunks(rows)
         section.remarks += remarks.on_form(old_text, new_text, old_text, new_text)
+
+
+def _read_wide(section: Section, old: bytes, new: bytes) -> None:
+    """Git cuts UTF-16 at each newline byte, so only a whole file can be put together again."""
+    if section.old_path and section.new_path:
+        section.withheld = "it is in UTF-16, which a patch garbles; review it in its repository"
+    else:
+        section.hunks = diff(narrowed(old), narrowed(new))
 
 
 def _is_whole(first_header: bytes) -> bool:
@@ -58,8 +71,10 @@ def _hunk_rows(cursor: Cursor, path: str, old_left: int, new_left: int) -> list[
             old_left, changed = old_left - 1, True
         elif kind == b"+":
             new_left, changed = new_left - 1, True
-        elif kind != b"\\":
+        elif kind is None or rows[at].startswith((b"diff ", b"@@ ", b"Index: ", b"```")):
             raise _damaged(cursor, path, at, "is truncated: it has fewer lines than its header counts")
+        elif kind != b"\\":
+            raise _damaged(cursor, path, at, "has a line with no sign: it is truncated, wrapped, or a word diff")
         if old_left < 0 or new_left < 0:
             raise _damaged(cursor, path, at, "has lines beyond the count in its header")
         at += 1

@@ -94,6 +94,8 @@ def _needs_no_lines(section: Section, fields: dict[str, str]) -> bool:
 def plain_section(cursor: Cursor) -> Section:
     """From GNU diff, svn, hg and the like."""
     (old, old_absent), (new, new_absent) = names.labelled(cursor.take()), names.labelled(cursor.take())
+    if old and new and "/" not in old + new:  # from Windows
+        old, new = old.replace("\\", "/"), new.replace("\\", "/")
     path = names.common_path(old, new)
     if not path:
         raise cursor.refusal("a header names no file.")

@@ -6,7 +6,7 @@ import zlib
 from .. import limits, remarks
 from ..content import has_binary_name, kind_of
 from ..decoding import SAMPLE, narrowed
-from ..differ import differ
+from ..differ import diff
 from .rows import Cursor
 from .section import AS_BINARY, Section
 
@@ -27,9 +27,7 @@ def read_literal(cursor: Cursor, section: Section) -> None:
     elif any(kind != "text" for kind in kinds) or max(len(old), len(new)) > _MAX_TEXT:
         section.withheld = AS_BINARY
     else:
-        with differ() as pairs:
-            pairs.add(0, narrowed(old), narrowed(new))
-            section.hunks = pairs.hunks().get(0, ())
+        section.hunks = diff(narrowed(old), narrowed(new))
         section.remarks += remarks.on_form(old, new, narrowed(old), narrowed(new))
 
 

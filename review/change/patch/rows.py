@@ -9,7 +9,7 @@ from ..decoding import narrowed
 
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
 # No line of a plain patch starts with an escape, so escapes in the code itself are left alone.
-_COLOURED = re.compile(rb"^(?:\x1b\[[0-9;]*m)+(?:diff |--- |@@ )", re.MULTILINE)
+_COLOURED = re.compile(rb"^(?:\x1b\[[0-9;]*m)+(?:diff |--- |@@ |\|)", re.MULTILINE)
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 

@@ -31,7 +31,8 @@ _REFUSED = tuple(
     )
 )
 _DIRTY_SUBMODULE = re.compile(rb"Submodule (.+) contains modified content")
-_OPENS_FILE = re.compile(rb"diff -\S+ \S|Index: \S|--- [^\s-]\S*(\t.*)?$")
+_ONELINE = re.compile(rb"[0-9a-f]{7,64} ")
+_OPENS_FILE = re.compile(rb"diff -|Index: \S|--- [^\s-]\S*(\t.*)?$")
 
 
 @dataclass
@@ -49,7 +50,7 @@ class _Scanner:
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
         self._found = Scanned()
-        self._paths: set[str] = set()  # of the current commit
+        self._commit: dict[str, Section] = {}  # by path
         self._changed = 0
         self._signs_refused: tuple[bytes, ...] = ()  # those that would be lines left over from the last hunk
         self._opening = b""  # a line that announced a file which has not come yet
@@ -79,21 +80,26 @@ class _Scanner:
         return self._found
 
     def _begin_commit(self, author: str | None) -> None:
-        self._paths.clear()
+        self._commit.clear()
         self._signs_refused = ()
         if author and author not in self._found.authors:
             self._found.authors.append(author)
 
     def _add(self, section: Section) -> None:
-        if not self._paths or section.path in self._paths:
-            self._paths.clear()
+        if not self._commit or self._comes_later(section):
+            self._commit.clear()
             self._found.commits.append([])
-        self._paths.add(section.path)
+        self._commit[section.path] = section
         self._found.commits[-1].append(section)
         self._changed += count(section.hunks, "+") + count(section.hunks, "-")
         limits.check_changed_lines(self._changed)
         self._signs_refused = (b"+", b"-")
         self._opening = b""
+
+    def _comes_later(self, section: Section) -> bool:
+        """Patches joined end to end show where one stops only by touching a file again."""
+        source = None if section.copied else self._commit.get(section.old_path or "")
+        return section.path in self._commit or (source is not None and source.old_path in (None, source.path))
 
     def _add_indexed(self, withheld: str) -> None:
         """Svn names a file on a line of its own, and may then show nothing of it."""
@@ -126,8 +132,10 @@ class _Scanner:
             self._opening = row
         elif row.startswith(self._signs_refused):
             raise self._cursor.refusal("a changed line lies beyond the count in its hunk's header.")
-        elif row.strip() and not row.startswith(b" ") and self._signs_refused:
-            self._signs_refused = (b"+",)  # prose has begun, and may hold a list
+        elif row[:1] not in b" =\\":
+            self._commit.clear()  # as likely as not a commit's subject, in a log format of the user's own
+            self._found.from_log |= _ONELINE.match(row) is not None
+            self._signs_refused = self._signs_refused[:1]  # prose may hold a list
 
     def _at_signature(self, row: bytes) -> bool:
         return row in (b"-- ", b"--") and not self._cursor.peek(1).startswith((b"+", b"-", b" "))
