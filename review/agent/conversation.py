@@ -71,6 +71,8 @@ class Conversation(Generic[T]):
         return sent
 
     def _answer(self, sent: Sent) -> Answer[T]:
+        if sent.cut_off:
+            raise ValueError("it was cut off at the token limit for replies")
         if sent.reply.tool_calls:
             raise ValueError("there are no tools here")
         data = map_strings(read_reply(sent.reply.text, self._question.key), self._exchange.mask)
@@ -99,7 +101,7 @@ class Conversation(Generic[T]):
             error = self._allowance.exhausted(self._ending)
             self._exchange.record(sent, "failed", error=str(error))
             raise error
-        self._exchange.keep_calls(sent, self._unanswered or sent.key)
+        self._exchange.keep_calls(sent)
         self._unanswered = None
         self._calls += sent.reply.tool_calls
         self._allowance.steps += 1
@@ -136,7 +138,7 @@ class Conversation(Generic[T]):
         self._request = replace(full, schema=compaction.SCHEMA)
         sent = await self._send()
         try:
-            summary = compaction.read_summary("" if sent.reply.tool_calls else sent.reply.text)
+            summary = compaction.read_summary("" if sent.reply.tool_calls or sent.cut_off else sent.reply.text)
         except ValueError:
             # Without a summary, dropping the conversation would drop its claims. It ends here instead.
             self._exchange.record(sent, "malformed", followup=ANSWER_NOW, error="no summary")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import json
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from ..models.protocol import ModelError, Reply, Request, ToolCall
+from ..models.protocol import BudgetExhausted, ModelError, Reply, Request, ToolCall
 from .question import Question
+from .queueing import Queue
 from .replies import JSON_STRING, loose_json, map_strings
 from .store import ReplyStore, fingerprint
 from .tools import ToolUse
@@ -20,6 +20,7 @@ from .trace import TraceStep, TraceWriter
 if TYPE_CHECKING:
     from ..models.gateway import Gateway
 
+_CUT_OFF = "cut off at its token limit"  # as the gateway words it
 # Fields of a provider's own content that are opaque, and look like secrets without being any.
 _OPAQUE = frozenset(("id", "call_id", "signature", "data", "encrypted_content", "thought_signature"))
 
@@ -31,12 +32,14 @@ class Sent:
     reply: Reply
     seconds: float
     reused: bool
+    cut_off: bool = False  # the provider said so, and the reply stands in for the lost text
 
 
 class Exchange:
     def __init__(
         self,
         gateway: Gateway,
+        queue: Queue,
         store: ReplyStore,
         trace: TraceWriter,
         mask: Callable[[str], str],
@@ -47,6 +50,7 @@ class Exchange:
         self.mask = mask
         self.called = False
         self._gateway = gateway
+        self._queue = queue
         self._store = store
         self._trace = trace
         self._question = question
@@ -59,23 +63,25 @@ class Exchange:
         if stored := self._store.get(key):
             return Sent(request, key, stored, 0, reused=True)
         self.called = True
-        started = time.monotonic()
+        leave = self._queue.join()
         try:
             reply = await self._gateway.complete(seat.model, request, seat=seat.name, lens=self._lens)
         except (ModelError, asyncio.CancelledError) as error:
-            self.record_failure(request, str(error) or "interrupted", time.monotonic() - started)
+            if _CUT_OFF in str(error) and not isinstance(error, BudgetExhausted):
+                return Sent(request, key, Reply("(cut off)", self.spec.label), leave(), reused=False, cut_off=True)
+            self.record_failure(request, str(error) or "interrupted", leave())
             raise
-        return Sent(request, key, reply, time.monotonic() - started, reused=False)
+        return Sent(request, key, reply, leave(), reused=False)
 
     def keep_text(self, sent: Sent, masked_text: str, key: str) -> None:
         """Stores a reply that ends its conversation, and so need not be replayed to the provider."""
         if not sent.reused:
             self._store.put(key, replace(sent.reply, text=masked_text, native=None))
 
-    def keep_calls(self, sent: Sent, key: str) -> None:
+    def keep_calls(self, sent: Sent) -> None:
         """These must be replayed untouched. One that holds a secret is paid for again rather than written down."""
         if not sent.reused and all(self.hidden(text) == text for text in _texts(asdict(sent.reply))):
-            self._store.put(key, sent.reply)
+            self._store.put(sent.key, sent.reply)
 
     def record(
         self, sent: Sent, outcome: str, *, uses: Sequence[ToolUse] = (), followup: str = "", error: str = ""

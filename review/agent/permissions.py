@@ -14,10 +14,9 @@ from ..settings.schema import Settings
 _SECRET_NAMES = frozenset(
     """.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg .s3cfg .boto .my.cnf
     .vault-token .dev.vars .secrets credentials credentials.json credentials.yml credentials.yaml credentials.toml
-    secrets.json secrets.yml secrets.yaml secrets.toml secret.yml secret.yaml kubeconfig service-account.json
-    service_account.json""".split()  # noqa: SIM905
+    secrets.json secrets.yml secrets.yaml secrets.toml secret.yml secret.yaml kubeconfig""".split()  # noqa: SIM905
 )
-_SECRET_STARTS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret_")
+_SECRET_STARTS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _SECRET_ENDS = (
     *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab", ".ovpn"),
     *(".tfstate", ".tfstate.backup", ".tfvars", ".tfvars.json"),
@@ -107,6 +106,8 @@ def _is_secret(path: str) -> bool:
         return True
     if name.endswith(_HARMLESS_ENDS):
         return False
+    if name.endswith(".json") and name.replace("-", "_").startswith(("client_secret", "service_account")):
+        return True
     return name in _SECRET_NAMES or name.startswith(_SECRET_STARTS) or name.endswith(_SECRET_ENDS)
 
 

@@ -15,6 +15,9 @@ _LOOSE = re.compile(rf"{_STRING}|,(?=\s*[}}\]])", re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:(["\\/nrt]|u[0-9a-fA-F]{4})|([bf])|)')
 _TEMPLATE = re.compile(r'\{\s*"\w+"\s*:\s*\[\s*(?:\.\.\.|…|\{\s*(?:\.\.\.|…)\s*\})\s*\]\s*\}')
 _LEFTOVER = re.compile(r'\s*(?:,\s*[{"]|\])')
+_FENCE = re.compile(r"```\w*\s*\Z")
+_SUPPOSING = re.compile(r"\b(?:if|had|would|example)\b[^.!?\n]*:\Z|\be\.g\.:?\Z", re.IGNORECASE)
+_GOING_ON = re.compile(r"[,;)]|(?:but|however|means|would|is|was|when|unless|only)\b", re.IGNORECASE)
 _MOST_BROKEN = 50  # each costs a scan to the end of the message
 
 _BROKEN = "its JSON is broken or cut off"
@@ -138,9 +141,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    before = text[text.rfind("\n", 0, start) + 1 : start].removesuffix("json").strip(" \t`*\ufeff")
-    before = before.removesuffix("```json").strip()
-    after = text[end:].partition("\n")[0].strip(" \t\r`*")
-    opens = not before or before[-1] in ":.!>"
-    closes = after in ("", ".") or after[0].isupper() or after[0] == "<"
-    return opens and closes
+    before = _FENCE.sub("", text[max(start - 300, 0) : start]).rstrip(" \t`*\ufeff")
+    after = text[end : end + 300].partition("\n")[0].lstrip(" \t`*.")
+    if before and before[-1] not in ":.!>\n":
+        return False
+    return not _SUPPOSING.search(before.rstrip()) and not _GOING_ON.match(after)

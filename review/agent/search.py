@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..change.decoding import narrowed
 from ..change.model import Snapshot
 
 LARGEST_FILE = 4_000_000
@@ -78,15 +79,11 @@ def search(snapshot: Snapshot, paths: Sequence[str], pattern: str, stop: threadi
         _check_time(deadline, stop)
 
 
-def _is_wide(content: bytes) -> bool:
-    return content.startswith((b"\xff\xfe", b"\xfe\xff"))
-
-
 def _candidate_lines(snapshot: Snapshot, path: str, literals: _Literals) -> Iterator[tuple[int, str]]:
     content = snapshot.read(path) or b""
     if len(content) > LARGEST_FILE:
         return
-    if not _is_wide(content) and not literals.found_in(content.decode("utf-8", "replace")):
+    if not literals.found_in(narrowed(content).decode("utf-8", "replace")):
         return
     for number, line in enumerate((snapshot.text(path) or "").split("\n"), 1):
         if line and literals.found_in(line) and literals.found_in(_PLACEHOLDER.sub("\n", line)):

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...lenses.paths import is_test
 from .index import Index
 from .links import definition_of, users_of
-from .source import WORD, Source, is_test
+from .source import WORD, Source
 from .symbols import Definition
 from .touched import Touched
 
@@ -66,8 +67,8 @@ def _imports(source: Source, touched: Touched) -> Iterator[Excerpt]:
     for lines, statement in source.imports:
         rows = statement.split("\n")
         naming = [n for n, row in zip(lines, rows, strict=True) if used.intersection(WORD.findall(row))]
-        wanted += [lines[0], *naming, lines[-1]] if naming else []
-    if wanted:
+        wanted += [lines[0], *naming, lines[-1]] if not touched.shown.issuperset(naming) else []
+    if wanted and not is_test(source.path):
         yield Excerpt(58, source.path, sorted(set(wanted)), "imports")
 
 
@@ -81,19 +82,24 @@ def _definitions(source: Source, touched: Touched, index: Index) -> Iterator[Exc
                 continue
             seen.add((path, one.line))
             score = {"function": 80, "value": 74}.get(one.kind, 64) + min(count, 4)
+            score -= 30 * ("mock" in path.lower())
             why = f"defines {one.qualified}"
             if one.kind == "type" and one.end - one.start > _SHORT:
                 yield Excerpt(score - 14, path, _summary(home, one), why)
                 continue
             yield Excerpt(score, path, range(one.start, min(one.end, one.start + _SHORT) + 1), why)
             if one.kind == "function" and one.end - one.start > _SHORT:
-                yield Excerpt(score - 36, path, range(one.start, min(one.end, one.start + _LONG) + 1), why)
+                yield Excerpt(score * 0.55, path, range(one.start, min(one.end, one.start + _LONG) + 1), why)
 
 
 def _users(source: Source, touched: Touched, index: Index) -> Iterator[Excerpt]:
     if is_test(source.path):
         return
-    gone = [Definition(name, name, "function", 0, 0, 0, False) for name in sorted(touched.reshaped - {*source.defined})]
+    gone = [
+        Definition(name, qualified, "function", line=0, start=0, end=0, local=False)
+        for name, qualified in touched.reshaped.items()
+        if name not in source.defined
+    ]
     places = set(touched.places)
     for target in [*gone, *touched.changed][:_MOST_NAMES]:
         # Whoever relies on a header that changed, or on a name that is gone, may be broken by it.

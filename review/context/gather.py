@@ -14,7 +14,7 @@ from .index import Index
 from .languages import family
 from .model import Context
 from .source import Source
-from .touched import touched
+from .touched import Touched, touched
 
 _LARGEST_FILE = 2_000_000
 _LONGEST_LINE = 240
@@ -38,17 +38,23 @@ class Gatherer:
         for piece in shard.pieces:
             if self._has_context(piece.file):
                 source = self._source(piece.file.path)
-                ranked += [(one, source.path) for one in excerpts(source, touched(source, piece.hunks), self._index)]
+                found = self._touched[source.path] if piece.hunks == piece.file.hunks else touched(source, piece.hunks)
+                ranked += [(excerpt, source.path) for excerpt in excerpts(source, found, self._index)]
         for excerpt, owner in sorted(ranked, key=lambda pair: -pair[0].score):
             if page.add(excerpt) and excerpt.path != owner:
                 read[owner][excerpt.path] = self._change.new.digest(excerpt.path)
         return Context(page.text(), read)
 
     @cached_property
+    def _touched(self) -> dict[str, Touched]:
+        files = filter(self._has_context, self._change.files)
+        return {file.path: touched(self._source(file.path), file.hunks) for file in files}
+
+    @cached_property
     def _index(self) -> Index:
         wanted: dict[str, set[str]] = defaultdict(set)
-        for file in filter(self._has_context, self._change.files):
-            wanted[family(file.path)] |= touched(self._source(file.path), file.hunks).names()
+        for path, found in self._touched.items():
+            wanted[family(path)] |= found.names()
         return Index(self._access, wanted)
 
     def _has_context(self, file: FileChange) -> bool:

@@ -1,14 +1,15 @@
 """Which files mention which names, found in one pass over the repository."""
 
+import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from ..agent.permissions import Access
-from ..change.decoding import decode
+from ..change.decoding import decode, narrowed
 from .languages import family
-from .source import Source
+from .source import Source, scopes_of
 
 _LARGEST_FILE = 400_000
 _MANY_FILES = 4000
@@ -22,6 +23,7 @@ class Index:
         """`wanted` has the names to look for in each family of languages."""
         self._snapshot = access.snapshot
         self._mentions: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_scope: dict[tuple[str, str], dict[str, list[str]]] = {}
         self.source = lru_cache(maxsize=256)(self._source)
         families: dict[str, list[str]] = defaultdict(list)
         for path in self._snapshot.paths():
@@ -34,6 +36,16 @@ class Index:
         """The files in the language of `near` that hold the word, sorted."""
         return self._mentions.get((family(near), name), ())
 
+    def seen_by(self, user: Source, name: str) -> list[str]:
+        """Those of a common name's files that `user` imports or shares a scope with."""
+        key = (family(user.path), name)
+        if key not in self._by_scope:
+            self._by_scope[key] = defaultdict(list)
+            for path in self.mentions(name, user.path):
+                for scope in scopes_of(path):
+                    self._by_scope[key][scope].append(path)
+        return sorted({path for scope in user.scopes for path in self._by_scope[key].get(scope, ())})
+
     def _narrowed(self, paths: list[str], names: set[str]) -> list[str]:
         if len(paths) < _MANY_FILES or len(names) > _FEW_NAMES:
             return paths
@@ -45,8 +57,7 @@ class Index:
             content = self._snapshot.read(path) or b""
             if len(content) > _LARGEST_FILE:
                 continue
-            if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
-                content = decode(content).encode(errors="replace")
+            content = narrowed(content).removeprefix(codecs.BOM_UTF8)
             for word in encoded.intersection(content.translate(_SEPARATORS).split()):
                 self._mentions[kin, word.decode()].append(path)
 

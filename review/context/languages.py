@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-_DOUBLE = r'"(?:[^"\\\n]++|\\.)*+"'
-_SINGLE = r"'(?:[^'\\\n]++|\\.)*+'"
+# A string that never closes must not be tried again from each later quote, which would take quadratic time.
+_DOUBLE = r'"(?:[^"\\\n]++|\\.)*+"?'
+_SINGLE = r"'(?:[^'\\\n]++|\\.)*+'?"
 _CHARACTER = r"'(?:[^'\\\n]|\\[^\n]{1,8}?)'"
 _SLASHES = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_TRIPLE = r'"""(?:[^"\\]++|\\.|"(?!""))*+"""'
-_JS_REGEX = r"/(?<=[(=,:! ]/)(?![ */>=])(?:[^/\\\n\[]++|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/"
-_JS_TEMPLATE = r"`(?:[^`\\$]++|\\.|\$\{(?:[^{}`]++|`[^`]*+`|\{[^{}]*+\})*+\}|\$)*+`"
+_TRIPLE = r'"(?<!\\")""(?:[^"\\]++|\\.|"(?!""))*+"""'
+_JS_REGEX = r"/(?<=[(=,:! ]/)(?![ */>=])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,80}+\]){1,200}+/"
+_JS_TEMPLATE = r"`(?<!\\`)(?:[^`\\$]++|\\.|\$\{(?:[^{}`]++|`[^`]*+`|\{[^{}]*+\}){0,20}+\}|\$)*+`"
 _NAME = r"[^\W\d][\w$]*"
 _NOT_KEYWORD = (
     r"(?!(?:if|else|for|foreach|while|do|switch|case|catch|try|return|throw|new|delete|await|yield|using|typeof|sizeof"
@@ -33,7 +34,7 @@ class Language:
 
 _SYNTAX = {
     "python": (
-        rf"#[^\n]*|{_TRIPLE}|'''(?:[^'\\]++|\\.|'(?!''))*+'''|{_DOUBLE}|{_SINGLE}",
+        rf"#[^\n]*|{_TRIPLE}|'(?<!\\')''(?:[^'\\]++|\\.|'(?!''))*+'''|{_DOUBLE}|{_SINGLE}",
         rf"(?:async +)?def +(?P<function>{_NAME})|class +(?P<type>{_NAME})|(?P<value>{_NAME}) *(?::[^=]+)?=(?!=)",
     ),
     "javascript": (
@@ -54,7 +55,7 @@ _SYNTAX = {
         rf"|(?:(?:var|const) +|(?=\w+ *[\w.]* *=(?!=)))(?P<value>{_NAME})",
     ),
     "rust": (
-        rf'{_SLASHES}|r(?P<hashes>#+)".*?"(?P=hashes)|{_CHARACTER}|"(?:[^"\\]++|\\.)*+"',
+        rf'{_SLASHES}|r(?P<hashes>#+)".*?(?:"(?P=hashes)|\Z)|{_CHARACTER}|"(?<!\\")(?:[^"\\]++|\\.)*+"',
         rf'(?:(?:pub(?:\([^)]*\))?|default|async|unsafe|const(?= +(?:fn|unsafe))|extern(?: +"")?) +)*(?:'
         rf"(?:fn|macro_rules!) +(?P<function>{_NAME})|(?:struct|enum|trait|union|type) +(?P<type>{_NAME})"
         rf"|(?:const|static) +(?:mut +)?(?P<value>{_NAME})"

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from posixpath import dirname
 
+from ...lenses.paths import is_test
 from .index import Index
-from .source import Source, is_test, module_name
+from .source import Source, module_name
 from .symbols import Definition
 from .touched import Use, uses_in
 
@@ -20,7 +21,7 @@ _EVERYWHERE = re.compile(
     r"|clear|clone|split|start|value|items|count|index|debug|error|errorf|match|parse|build|append|remove|delete|update"
     r"|insert|values|filter|format|string|length|equals|unlock|extend|replace|default|context|contains|constructor"
     r"|to_?string|is_?empty|hash_?code|for_?each|(?:starts|ends)_?with|index_?of|(?:get|set)_?(?:name|value|id|type)"
-    r"|get_?message|value_?of|__\w+__)",
+    r"|get_?message|value_?of|__\w+__|(?:saturating|checked|wrapping|unwrap|as|to|try)_[a-z]+)",
     re.IGNORECASE,
 )
 
@@ -31,12 +32,13 @@ def definition_of(use: Use, user: Source, index: Index) -> tuple[str, list[Defin
         return (user.path, own) if len(own) <= _OVERLOADS and len({one.qualified for one in own}) == 1 else None
     if use.qualifier is not None and _EVERYWHERE.fullmatch(use.name) and use.qualifier not in user.imported:
         return None
-    paths = [path for path in index.mentions(use.name, user.path) if path != user.path]
+    paths = index.mentions(use.name, user.path)
     common = len(paths) > COMMON
     if common:
-        paths = [path for path in paths if user.sees(path)][:COMMON]
-    if not is_test(user.path):
-        paths = [path for path in paths if not is_test(path)]
+        paths = index.seen_by(user, use.name)
+        if len(paths) > COMMON:
+            return None
+    paths = [path for path in paths if path != user.path and (is_test(user.path) or not is_test(path))]
     definers = [(path, found) for path in paths if (found := index.source(path).definitions_of(use.name))]
     alone = len(definers) == 1 and not common and not own
     linked = [
@@ -65,7 +67,7 @@ def users_of(target: Definition, home: Source, index: Index) -> Iterator[tuple[S
             skipped.update(range(target.start, target.end + 1), (one.line for one in home.defined.get(target.name, ())))
         for number, line in enumerate(user.code, 1):
             if target.name in line and number not in skipped:
-                uses = [use for use, _ in uses_in(line) if use.name == target.name]
+                uses = [use for use, _, _ in uses_in(line) if use.name == target.name]
                 if any(
                     _own(use, target, home) if user is home else _reaches(use, user, home.path, target, alone=alone)
                     for use in uses
@@ -92,7 +94,13 @@ def _reaches(use: Use, user: Source, path: str, target: Definition, *, alone: bo
             return alone or user.sees(path)
         if target.kind != "function" or _EVERYWHERE.fullmatch(use.name):
             return False
-        return telling or (_owner(target) in user.words and (alone or user.sees(path)))
+        owner = _owner(target)
+        if path.endswith(".go") and use.name[0].islower() and dirname(path) != dirname(user.path):
+            return False
+        # Any object may have a method called `connect`; one held in `client` is likely the Client's.
+        alike = len(use.qualifier) > 2 and use.qualifier.lower().replace("_", "") in owner.lower()
+        known = owner in user.words and owner[0].isupper() and (alone or user.sees(path))
+        return telling or (known and (alone or alike or _is_distinctive(use.name)))
     if use.qualifier is not None:
         through_module = use.qualifier == module_name(path) or (telling and use.qualifier in user.imported)
         return through_module or (telling and path.endswith((".h", ".cc", ".cpp", ".hpp")))

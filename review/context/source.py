@@ -9,7 +9,7 @@ from .symbols import Definition, Outline, code_lines, outline_of
 
 WORD = re.compile(r"[^\W\d]\w*")
 _IMPORT = re.compile(
-    r"""^[ \t]*(?:(?:pub[ ])?(?:use|using|mod)[ ][^;]{1,2000};
+    r"""^[ \t]*(?:(?:pub[ ])?(?:use|using|mod)[ ][\w:{}\s,*.=]{1,2000}+;
         | import[ ]*\([^)]{0,4000}\)
         | (?:import|export)(?:[ ]type)?[ ](?:\w+,[ ]*)?\{[^}]{0,4000}\}.*
         | from[ ]\S+[ ]import[ ]*\([^)]{0,4000}\)
@@ -17,15 +17,7 @@ _IMPORT = re.compile(
         | (?:const|let|var)[ ](?:\{[^}]{0,2000}\}|\w+)[ ]*=[ ]*(?:require|await[ ]import)\(.*)""",
     re.MULTILINE | re.VERBOSE,
 )
-_TEST = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__)/|(?:^|/)(?:test_|conftest\.|mock_)"
-    r"|(?:[._-](?:unit|browser)?tests?|[._]spec|Tests?)\.\w+$"
-)
 _STANDS_FOR_FOLDER = ("index", "__init__", "mod", "lib")
-
-
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
 
 
 def module_name(path: str) -> str:
@@ -33,6 +25,10 @@ def module_name(path: str) -> str:
     folder, _, name = path.rpartition("/")
     stem = name.rpartition(".")[0].removesuffix(".d") or name
     return folder.rpartition("/")[2] if stem in _STANDS_FOR_FOLDER or name.endswith(".go") else stem
+
+
+def scopes_of(path: str) -> tuple[str, str]:
+    return module_name(path), dirname(path) + "/"
 
 
 class Source:
@@ -81,11 +77,14 @@ class Source:
     def words(self) -> frozenset[str]:
         return frozenset(WORD.findall("\n".join(self.code)))
 
+    @cached_property
+    def scopes(self) -> frozenset[str]:
+        """What it imports, and its folder if that needs no import."""
+        shares_folder = self.language and self.language.folder_is_scope
+        return self.imported | {dirname(self.path) + "/"} if shares_folder else self.imported
+
     def sees(self, path: str) -> bool:
-        """Whether it imports that file, or needs no import for it."""
-        if self.language and self.language.folder_is_scope and dirname(path) == dirname(self.path):
-            return True
-        return module_name(path) in self.imported
+        return not self.scopes.isdisjoint(scopes_of(path))
 
     def definitions_of(self, name: str) -> list[Definition]:
         """Most files that mention a name do not define it, and one look at those lines spares outlining them."""

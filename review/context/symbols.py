@@ -112,10 +112,8 @@ def _definitions(syntax: Language, code: list[str]) -> list[Definition]:
                 definition.start = decorated or number
                 found.append(definition)
                 inside.append((depth, definition))
-        if bare.startswith(("@", "#[")) and not header:
-            decorated = decorated or number
-        else:
-            decorated = None
+        decorates = bare.startswith(("@", "#[")) and not header
+        decorated = (decorated or number) if decorates else None
     for _, current in inside:
         current.end = last
     return found
@@ -145,7 +143,7 @@ def _definition(
             in_class = parent is not None and parent.kind == "type"
             if not in_class and _JS_CALL.search(header[0]):
                 return None
-        elif local:
+        elif local or (syntax.name == "c" and parent is None and depth and header["owner"]):
             return None
         kind = "function"
     owner = parent.qualified if parent else header.groupdict().get("owner")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..change.model import Hunk
-from .source import Source
+from .source import Source, module_name
 from .symbols import Definition, code_lines
 
-_NAME = re.compile(r"(\.|::|->)?\b([^\W\d]\w{2,})(!?\()?")
-_QUALIFIER = re.compile(r"(\w*)[?!]?$")
+_CHAIN = re.compile(r"(?:(?<!\.)\.|::|->)?\w++(?:[?!]?(?:\.|::|->)\w++)*+(?:!?\()?")
+_DOT = re.compile(r"[?!]?(?:\.|::|->)")
 
 
 class Use(NamedTuple):
@@ -22,12 +22,14 @@ class Use(NamedTuple):
 @dataclass(slots=True)
 class Touched:
     places: list[int] = field(default_factory=list)  # lines of the new file at which something changed
+    shown: set[int] = field(default_factory=set)  # lines of the new file that the hunks hold
     uses: Counter[Use] = field(default_factory=Counter)
     changed: list[Definition] = field(default_factory=list)
-    reshaped: set[str] = field(default_factory=set)  # names whose old header is gone: altered, renamed or deleted
+    # Qualified names, by the names whose old header is gone: altered, renamed or deleted.
+    reshaped: dict[str, str] = field(default_factory=dict)
 
     def names(self) -> set[str]:
-        return {use.name for use in self.uses} | {one.name for one in self.changed} | self.reshaped
+        return {use.name for use in self.uses} | {one.name for one in self.changed} | {*self.reshaped}
 
 
 def touched(source: Source, hunks: Sequence[Hunk]) -> Touched:
@@ -36,6 +38,7 @@ def touched(source: Source, hunks: Sequence[Hunk]) -> Touched:
     removed: list[str] = []
     for hunk in hunks:
         previous = next((line.new - 1 for line in hunk.lines if line.new), 0)
+        found.shown.update(line.new for line in hunk.lines if line.new)
         for line in hunk.lines:
             previous = line.new or previous
             if line.kind == "+" and previous <= len(source.code):
@@ -45,31 +48,32 @@ def touched(source: Source, hunks: Sequence[Hunk]) -> Touched:
                 removed.append(line.text)
                 # A deletion lies between two lines; it is in a definition only if that holds both.
                 if (around := source.outline.around(previous)) and around.end > previous:
-                    found.places.append(previous)
+                    found.places.append(previous + 1)
     removed = code_lines(source.path, "\n".join(removed))
-    for use, called in uses_in("\n".join([*added, *removed])):
+    for use, called, count in uses_in("\n".join([*added, *removed])):
         if called or use.name[0].isupper() or use.name in source.defined or use.name in source.imported:
-            found.uses[use] += 1
+            found.uses[use] += count
     holders = {id(one): one for place in found.places if (one := source.outline.outer(place))}
     found.changed = [one for one in holders.values() if one.kind != "scope"]
-    found.reshaped = set(_headers(source, removed))
+    found.reshaped = dict(_headers(source, removed))
     return found
 
 
-def uses_in(code: str) -> Iterator[tuple[Use, bool]]:
-    """Each name, and whether it is called."""
-    for found in _NAME.finditer(code):
-        qualifier = None
-        if found[1]:
-            before = _QUALIFIER.search(code, max(found.start() - 40, 0), found.start())
-            qualifier = before[1] if before else ""
-        yield Use(found[2], qualifier), found[3] is not None
+def uses_in(code: str) -> Iterator[tuple[Use, bool, int]]:
+    """Each name, whether it is called, and how often."""
+    for chain, count in Counter(_CHAIN.findall(code)).items():
+        names = _DOT.split(chain.rstrip("!("))
+        for position, name in enumerate(names):
+            if len(name) > 2 and not name[0].isdigit():
+                called = position == len(names) - 1 and chain.endswith("(")
+                yield Use(name, names[position - 1] if position else None), called, count
 
 
-def _headers(source: Source, lines: list[str]) -> Iterator[str]:
+def _headers(source: Source, lines: list[str]) -> Iterator[tuple[str, str]]:
     for line in lines:
         if source.language and (header := source.language.header.match(line.strip()[:300])):
             kind = header.lastgroup or ""
             indent = len(line) - len(line.lstrip())
             if kind != "scope" and indent <= (0 if kind.startswith("value") else 4):
-                yield header[kind]
+                owner = header.groupdict().get("owner") or (module_name(source.path) if indent else None)
+                yield header[kind], f"{owner}.{header[kind]}" if owner else header[kind]
