@@ -39,6 +39,17 @@ def write_atomically(path: Path, content: bytes, *, scratch: Path | None = None,
                 os.close(descriptor)
 
 
+def remove_tree(folder: Path) -> None:
+    if not folder.exists():
+        return
+    import shutil
+
+    if os.name == "nt":  # git's objects are read-only, and there that protects them
+        for path in folder.rglob("*"):
+            path.chmod(0o700)
+    shutil.rmtree(folder)
+
+
 class Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -62,6 +73,10 @@ class Files:
     def write(self, record_id: str, content: bytes, *, durable: bool = True) -> None:
         self.pending.touch()
         write_atomically(self.path(record_id), content, scratch=self.folder / "record.new", durable=durable)
+
+    def delete(self, record_id: str) -> None:
+        self.pending.touch()
+        self.path(record_id).unlink(missing_ok=True)
 
     def shard_time(self, shard: str) -> int:
         try:

@@ -90,7 +90,7 @@ def priority(finding: Finding) -> int:
 def _store(connection: sqlite3.Connection, key: bytes, scope: bytes, standing: Standing, steps: list[Step]) -> None:
     finding = standing.finding
     sightings = [step.event for step in steps if isinstance(step.event, Finding)]
-    lenses = {each.lens for seen in sightings for each in (seen, *seen.votes)}
+    lenses = {seen.lens for seen in sightings} | {vote.lens for seen in sightings for vote in seen.votes}
     waiver = standing.decision if finding.status == "waived" else None
     number = connection.execute(
         "INSERT INTO standings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -3,15 +3,15 @@
 import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from . import queries
 from .codec import LARGEST, NAMES
-from .database import among, blob, unblob, unpack
+from .database import among, blob, optional_blob, unblob, unpack
 from .errors import LedgerError
-from .events import Event, Judgment, Run
+from .events import Event, Judgment, Purge, Run
 from .files import SHARDS, Files
 from .index import Index, purges, replacements
 from .lock import Lock
@@ -34,6 +34,10 @@ class Problem(NamedTuple):
     kind: str  # missing, unreadable, damaged (in part), newer, or unknown (holds what a later release wrote)
     message: str
 
+    @property
+    def is_damage(self) -> bool:
+        return self.kind not in ("newer", "unknown")
+
     def __str__(self) -> str:
         return f"record {self.record[:12]} {self.message}"
 
@@ -50,6 +54,7 @@ class Ledger:
         self.files = Files(folder)
         self._repository = repository
         self._lock = Lock(folder / "lock")
+        self._sync_lock = Lock(folder / "sync.lock")
         self._index = Index(self.files)
 
     def __enter__(self) -> Self:
@@ -154,6 +159,10 @@ class Ledger:
         """Newest first."""
         return [entry.event for entry in self.entries(Run, change, newest_first=True, limit=limit)]
 
+    def run_count(self, change: str | None = None) -> int:
+        query = "SELECT count(*) FROM records WHERE change = coalesce(?, change)"
+        return int(self._read(lambda connection: connection.execute(query, [optional_blob(change)]).fetchone()[0]))
+
     def entries(
         self,
         kind: type[E],
@@ -205,13 +214,23 @@ class Ledger:
         def read(connection: sqlite3.Connection) -> list[Problem]:
             rows = connection.execute("SELECT record, kind, message FROM problems ORDER BY 1, 2, 3").fetchall()
             lost = {record for purge in purges(connection) for record in purge.lost} if rows else ()
-            return [Problem(record, kind, unblob(message)) for record, kind, message in rows if record not in lost]
+            found = (Problem(record, kind, unblob(message)) for record, kind, message in rows)
+            return [problem for problem in found if not (problem.is_damage and problem.record in lost)]
 
         return self._read(read)
 
     def versions(self) -> dict[str, str]:
         """Every record file's id, and the version of this copy."""
         return self._read(lambda connection: dict(connection.execute("SELECT id, version FROM files")))
+
+    def incomplete(self) -> set[str]:
+        """The records that lack a part."""
+        query = "SELECT r.id FROM events e CROSS JOIN records r ON r.n = e.record WHERE e.withheld"
+        return self._read(lambda connection: {record_id for (record_id,) in connection.execute(query)})
+
+    def purges(self) -> dict[str, Purge]:
+        """By the id of their own record."""
+        return {entry.record: entry.event for entry in self.entries(Purge)}
 
     def replacements(self) -> Replacements:
         return self._read(replacements)
@@ -239,11 +258,18 @@ class Ledger:
         """Throw the index away, and read every record."""
         self._read(lambda _: None, self._index.rebuild)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """No other process or thread uses the ledger meanwhile."""
+        return self._holding(self._lock)
+
+    def syncing(self) -> AbstractContextManager[None]:
+        """No other syncs or purges meanwhile, but reviews go on. Take it before `locked`."""
+        return self._holding(self._sync_lock)
+
+    @contextmanager
+    def _holding(self, lock: Lock) -> Iterator[None]:
         try:
-            with self._lock.held():
+            with lock.held():
                 yield
         except (OSError, sqlite3.Error) as error:
             raise LedgerError(f"cannot use the ledger in {self.folder}: {error}") from error

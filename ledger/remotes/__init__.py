@@ -1,0 +1,1 @@
+"""Places where a team's records meet."""
