@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from .decoding import decode_line
-from .repository import USUAL_DEFAULTS, Repository
+from .repository import Repository
 
+_MAIN_LINES = ("main", "master", "trunk")
+USUAL_DEFAULTS = (*_MAIN_LINES, "develop", "development")
 _LOCAL = "refs/heads/"
 _REMOTE = "refs/remotes/"
 _USUAL_REMOTES = ("origin", "upstream")
@@ -68,7 +70,12 @@ class Branches:
         return self._repository.lookup("HEAD") == self.commits.get(branch)
 
     def _usual(self) -> Branch | None:
-        candidates = (Branch(remote, name) for name in USUAL_DEFAULTS for remote in (*self._remotes, ""))
+        candidates = (
+            Branch(remote, name)
+            for names in (_MAIN_LINES, USUAL_DEFAULTS)
+            for remote in (*self._remotes, "")
+            for name in names
+        )
         return next((branch for branch in candidates if branch in self.commits), None)
 
     def _sole(self, under_review: Branch | None) -> Branch | None:

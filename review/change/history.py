@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from ..errors import UsageError
-from .branches import Branch, Branches
+from .branches import USUAL_DEFAULTS, Branch, Branches
 from .decoding import decode_line
-from .repository import USUAL_DEFAULTS, Repository
+from .repository import Repository
 
 _DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, check out with `fetch-depth: 0`)."
 

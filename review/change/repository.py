@@ -18,7 +18,6 @@ from .decoding import decode_line
 if TYPE_CHECKING:
     from .trees import TreeSnapshot
 
-USUAL_DEFAULTS = ("main", "master", "trunk", "develop", "development")
 _QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
 
 

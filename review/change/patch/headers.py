@@ -18,7 +18,7 @@ _EMPTY_BLOBS = (
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 )
-BINARY_NOTE = re.compile(rb"Binary files (.+ and .+) differ|Binary file (.+) has changed")
+BINARY_NOTE = re.compile(rb"Binary files (?=.+ and .)(.+) differ|Binary file (.+) has changed")
 SUBMODULE_NOTE = re.compile(rb"Submodule (.+) ([0-9a-f]{4,64})\.\.\.?([0-9a-f]{4,64})(?: \([a-z ]+\))?:?")
 
 
@@ -27,10 +27,10 @@ def at_labels(cursor: Cursor) -> bool:
 
 
 def git_section(cursor: Cursor) -> Section:
-    both = cursor.take().removeprefix(b"diff --git ").rstrip(b" ")
+    both = cursor.take().removeprefix(b"diff --git ")
     fields = {}
     while found := _FIELD.fullmatch(cursor.peek()):
-        fields[found[1].decode()] = names.unquote(found[2].rstrip(b" "))
+        fields[found[1].decode()] = names.unquote(found[2])
         cursor.take()
     labels = (names.labelled(cursor.take())[0], names.labelled(cursor.take())[0]) if at_labels(cursor) else None
     section = _named(cursor, both, fields, labels)
@@ -132,8 +132,8 @@ def _read_hunks(cursor: Cursor, section: Section) -> None:
 
 
 def binary_section(note: re.Match[bytes]) -> Section:
-    pair = names.halves(note[1], b" and ") if note[1] else None
-    old, new = (None if name == "/dev/null" else name for name in pair or (names.unquote(note[2]),) * 2)
+    pair = names.halves(note[1] or b"", b" and ") or (names.unquote(note[1] or note[2]),) * 2
+    old, new = (None if name == "/dev/null" else name for name in pair)
     path = names.common_path(old, new)
     return Section(old and path, new and path, withheld=AS_BINARY)
 

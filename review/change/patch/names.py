@@ -32,7 +32,7 @@ def labelled(row: bytes) -> tuple[str | None, bool]:
     """The name on a `---` or `+++` line, and whether its stamp suggests that there is no such file."""
     name, tab, stamp = row[4:].partition(b"\t")
     if not tab:  # pasting turns tabs into spaces
-        name, stamp, *_ = (*_SPACED_STAMP.split(name.rstrip(b" "), maxsplit=1), b"")
+        name, stamp, *_ = (*_SPACED_STAMP.split(name, maxsplit=1), b"")
     return None if name in (b"/dev/null", b"NUL", b"nul") else unquote(name), _NO_FILE.match(stamp) is not None
 
 
@@ -68,6 +68,14 @@ def common_path(old: str | None, new: str | None) -> str:
     elif shared := _shared_ending(old, new):
         return tidy(shared)
     return tidy(old if new.startswith(old) and _SPARE_COPY.fullmatch(new[len(old) :]) else new)
+
+
+def roots(command: bytes) -> tuple[str, str] | None:
+    """The two folders in a line such as `diff -ru old/app.py new/app.py`."""
+    old, new = map(unquote, [b"", *command.split()][-2:])
+    shared = _shared_ending(old, new)
+    pair = old.removesuffix(shared).rstrip("/"), new.removesuffix(shared).rstrip("/")
+    return pair if shared and all(pair) else None
 
 
 def tidy(path: str) -> str:

@@ -7,6 +7,7 @@ from ...errors import UsageError
 from .. import limits
 from ..decoding import narrowed
 
+_SMALL = 1_000_000  # bytes that are worth going through only to find a more exact cause
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
 # No line of a plain patch starts with an escape, so escapes in the code itself are left alone.
 _COLOURED = re.compile(rb"^(?:\x1b\[[0-9;]*m)+(?:diff |--- |@@ |\|)", re.MULTILINE)
@@ -26,6 +27,8 @@ def rows_of(patch: bytes) -> list[bytes]:
     # Counted before anything is parsed, so that the refusal is quick. It errs low; the scanner has the exact count.
     signed = patch.count(b"\n+") + patch.count(b"\n-")
     limits.check_changed_lines(signed - patch.count(b"\n+++") - patch.count(b"\n--"))
+    if len(patch) > _SMALL and not any(sign in patch for sign in (b"\n+++ ", b"diff --git ")):
+        raise UsageError("The patch is not a unified diff: it has no file header.")
     rows = patch.split(b"\n")
     if not rows[-1]:
         rows.pop()
@@ -44,7 +47,8 @@ class Cursor:
     def peek(self, ahead: int = 0) -> bytes:
         """A line outside the hunks. Files joined by `cat` bring their byte order marks along."""
         at = self.at + ahead
-        return self.rows[at].rstrip(b"\r").removeprefix(codecs.BOM_UTF8) if at < len(self.rows) else b""
+        row = self.rows[at].rstrip(b"\r").removeprefix(codecs.BOM_UTF8) if at < len(self.rows) else b""
+        return row.rstrip(b" ") or row
 
     def take(self) -> bytes:
         row = self.peek()

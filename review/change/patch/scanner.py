@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ...errors import UsageError
 from .. import limits
+from ..decoding import decode_line
 from ..hunks import count
 from . import headers, messages, names
 from .rows import Cursor, rows_of
@@ -52,6 +53,9 @@ class _Scanner:
         self._found = Scanned()
         self._commit: dict[str, Section] = {}  # by path
         self._changed = 0
+        self._characters = 0
+        self._prose: list[int] = []  # where it stands
+        self._roots: tuple[str, str] | None = None  # the folders that GNU diff compared
         self._signs_refused: tuple[bytes, ...] = ()  # those that would be lines left over from the last hunk
         self._opening = b""  # a line that announced a file which has not come yet
 
@@ -77,7 +81,18 @@ class _Scanner:
             self._add_indexed(WITHOUT_LINES)
         if not self._found.commits and any(row.strip() for row in cursor.rows):
             raise UsageError(_not_a_diff(cursor.rows))
+        if self._roots:
+            self._refuse_notes_on(*map(re.escape, self._roots))
         return self._found
+
+    def _refuse_notes_on(self, old: str, new: str) -> None:
+        """GNU diff says "Only in" and "Binary files" in the user's language, but always names the folders."""
+        note = re.compile(rf"(?<!\S)(?:(?:{old}|{new})(?:/\S*)?(?: \S+)? ?[:\uff1a]|{old}/\S.{{0,999}}\s{new}/)")
+        for at in self._prose:
+            self._cursor.at = at
+            row = self._cursor.peek()
+            if note.search(decode_line(row)) and not row.startswith(b"diff -") and not row.endswith(b" are identical"):
+                raise self._cursor.refusal("it names a file whose content is missing. Use `LC_ALL=C diff -ruN`.")
 
     def _begin_commit(self, author: str | None) -> None:
         self._commit.clear()
@@ -86,6 +101,8 @@ class _Scanner:
             self._found.authors.append(author)
 
     def _add(self, section: Section) -> None:
+        if not section.path:
+            raise self._cursor.refusal("a header names no file.")
         if not self._commit or self._comes_later(section):
             self._commit.clear()
             self._found.commits.append([])
@@ -93,6 +110,8 @@ class _Scanner:
         self._found.commits[-1].append(section)
         self._changed += count(section.hunks, "+") + count(section.hunks, "-")
         limits.check_changed_lines(self._changed)
+        self._characters += sum(len(line.text) for hunk in section.hunks for line in hunk.lines)
+        limits.check_bytes(self._characters, "the patch's text, once unpacked,")
         self._signs_refused = (b"+", b"-")
         self._opening = b""
 
@@ -124,6 +143,8 @@ class _Scanner:
         for pattern, cause in _REFUSED:
             if pattern.match(row):
                 raise self._cursor.refusal(cause)
+        if row.startswith(b"diff -"):
+            self._roots = self._roots or names.roots(row)
         if self._at_signature(row) or row.startswith((b"```", b"~~~")):
             self._signs_refused = ()
         elif _OPENS_FILE.match(row) and (self._signs_refused or row.startswith(b"Index: ")):
@@ -133,12 +154,13 @@ class _Scanner:
         elif row.startswith(self._signs_refused):
             raise self._cursor.refusal("a changed line lies beyond the count in its hunk's header.")
         elif row[:1] not in b" =\\":
+            self._prose.append(self._cursor.at)
             self._commit.clear()  # as likely as not a commit's subject, in a log format of the user's own
             self._found.from_log |= _ONELINE.match(row) is not None
             self._signs_refused = self._signs_refused[:1]  # prose may hold a list
 
     def _at_signature(self, row: bytes) -> bool:
-        return row in (b"-- ", b"--") and not self._cursor.peek(1).startswith((b"+", b"-", b" "))
+        return row == b"--" and not self._cursor.peek(1).startswith((b"+", b"-", b" "))
 
 
 def _not_a_diff(rows: list[bytes]) -> str:

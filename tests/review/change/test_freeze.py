@@ -152,6 +152,7 @@ def test_unpushed_commits_on_the_default_branch(repo, tmp_path):
     assert paths(mine) == paths(mine, head="main") == ["unpushed.py"]
     mine.git("remote", "rename", "origin", "company")
     mine.git("remote", "set-head", "company", "-d")
+    mine.git("branch", "master")
     assert (paths(mine), Repository.find(mine.path).default_branch()) == (["unpushed.py"], "company/main")
 
 

@@ -16,6 +16,7 @@ from support.repos import Repo
 NAMES = ["app.py", "a/b.py", "b/a b.py", "c/x and y.py", "plan b/é.py", 'say "hi".py', "tab\there.py", "line\nend.py"]
 AWKWARD = ["", "--", "-- ", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "a\rb", "a\fb", "a\u2028b", "\\ x"]
 PLAIN = b"--- a/app.py\n+++ b/app.py\n@@ -1,2 +1,2 @@\n keep\n-old\n+new\n"
+GNU = b"diff -ru a/app.py b/app.py\n" + PLAIN
 GIT = b"diff --git a/app.py b/app.py\nindex 1111111..2222222 100644\n" + PLAIN
 
 
@@ -181,6 +182,10 @@ def test_a_cut_patch_passes_only_when_cut_between_hunks(repo):
         (GIT.replace(b"index", b"deleted file mode 100644\nindex"), "both sides"),
         (GIT.replace(b"index", b"rename from yarn.lock\nrename to uv.lock\nindex"), "different files"),
         (b"@@ -1 +1 @@\n-a\n+b\n", "no file header"),
+        (b"Submodule . 0000..0000:\n", "names no file"),
+        (b"Nur in b/src: new.py.\n" + GNU, "content is missing"),
+        (GNU + "Binärdateien a/x.py und b/x.py sind verschieden.\n".encode(), "content is missing"),
+        (GNU + b"Common subdirectories: a/src and b/src\n", "content is missing"),
         (b"From 1 Mon Sep 17 2001\nContent-Transfer-Encoding: quoted-printable\n\n" + GIT, "quoted-printable"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -214,6 +219,8 @@ def test_a_first_line_cannot_rename_the_file_that_is_patched():
 
 def test_prose_around_a_patch_is_passed_over():
     assert read(b"- a list\n\n```diff\n" + GIT + b"```\n\n- more\n+ 1\n").key == read(GIT).key
+    assert read(b"Subject: a fix\n\n" + GNU + b"Files a/x and b/x are identical\n").key == read(GIT).key
+    assert read(GIT.replace(b"py\n", b"py \n") + b"--  \n2.39.5 \n").key == read(GIT).key
     assert read(GIT + b"\nThanks!\n- me\n").key == read(GIT).key
 
 
