@@ -110,7 +110,9 @@ def merge_rows(records: Records, landings: Sequence[Landing], reviews: Sequence[
 
 
 def merge_figures(rows: Sequence[Data]) -> Data:
-    by_outcome = {outcome: [row for row in rows if row["outcome"] == outcome] for outcome in OUTCOMES}
+    by_outcome: dict[str, list[Data]] = {
+        outcome: [row for row in rows if row["outcome"] == outcome] for outcome in OUTCOMES
+    }
     return {
         "total": len(rows),
         "outcomes": {outcome: len(some) for outcome, some in by_outcome.items()},

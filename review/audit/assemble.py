@@ -62,12 +62,12 @@ def assemble(records: Records, period: Period, filters: Filters, clone: Clone | 
     head = clone.repository.lookup("HEAD") if clone else None
     present = _presence(clone, head, cases, period)
     runs = _run_figures(current)
+    names = {review.repository for review in current} | {landing.repository for landing in merged}
     data = {
         "format": FORMAT,
         "generated": stamp(now),
         "period": _period_data(period) | {"ended": period.end <= now},
-        "repositories": sorted({one.repository for one in (*current, *everything, *merged)} - {""})
-        or list(filter(None, [records.ledger.repository])),
+        "repositories": sorted(names - {""} or {records.ledger.repository} - {""}),
         "branch": clone.branch if clone else None,
         "head": head,
         "filters": {name: list(values) for name, values in asdict(filters).items()},
@@ -232,7 +232,11 @@ def _notices(records: Records, clone: Clone | None, filters: Filters, cases: Seq
     if not records.ledger.runs(limit=1):
         notices.append("The ledger holds no reviews. `blindjury ledger sync` fetches the team's.")
     if clone is None or clone.branch is None:
-        cause = "There is no repository here" if clone is None else "No default branch was found (--branch names one)"
+        cause = (
+            "No clone of an audited repository is here"
+            if clone is None
+            else "No default branch was found (--branch names one)"
+        )
         notices.append(f"{cause}, so only the merges that the Action recorded are counted.")
     elif clone.repository.is_shallow():
         notices.append("The clone is shallow, so merges and misses may be short. `git fetch --unshallow` mends that.")

@@ -13,7 +13,7 @@ MOST_LABELS = 7
 
 class Box(NamedTuple):
     kind: str
-    count: int
+    number: int
     x: float
     width: float
     y: float = 0

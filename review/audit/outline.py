@@ -58,7 +58,7 @@ def headline(audit: Data) -> list[tuple[str, str, str]]:
         cost = "nothing confirmed" if each is None else f"{say.dollars(each)} a confirmed finding"
     return [
         ("Reviews", f"{summary['reviews']:,}", f"of {say.count(summary['changes'], 'change')}"),
-        ("Findings", f"{summary['findings']:,}", f"{summary['confirmed']:,} confirmed"),
+        ("Findings", f"{summary['findings']:,}", f"{summary['confirmed']:,} were confirmed"),
         ("Fixed", f"{now['fixed']:,}", f"{summary['proven']:,} proven by a test"),
         ("Still open", f"{still_open:,}", f"and {say.count(now['suspect'], 'suspect')}"),
         (
@@ -230,13 +230,16 @@ def _patterns(audit: Data) -> dict[str, Section]:
         for name, key, show in measures
         for before, now in [(trend["previous"][key], trend["current"][key])]
     ]
+    against = f"Against {trend['period']['label']}, each as of its own end."
+    if not audit["period"]["ended"]:
+        against += " This period is not over, so its counts are still growing."
     periods = [_key("", "name"), _key("Before", "before"), _key("This period", "now"), _key("Change", "change")]
     return {
         "fixing": Section(
             "Time to fix", "From first sighting to the fix's ruling.", times, [row for row in speeds if row["fixed"]]
         ),
         "hot": Section("Hot files", "Dismissed findings are left out.", hot, audit["hot_files"]),
-        "trend": Section("Trend", f"Against {trend['period']['label']}, each as of its own end.", periods, changes),
+        "trend": Section("Trend", against, periods, changes),
     }
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from ...ledger.events import Finding
 from ..change.decoding import decode_line
-from ..change.model import Snapshot
 from ..change.repository import Repository
 
+_TOKEN = re.compile(r"\w+|\S")
 _MASKED = re.compile(r"\[secret:[0-9a-f]{4}\]")
 
 
@@ -20,36 +20,40 @@ def present_at(repository: Repository, head: str, findings: Sequence[Finding], s
     paths = set(snapshot.paths())
     gone = {finding.path for finding in findings} - paths
     renamed = _renames(repository, head, since, gone) if gone else {}
-    texts: dict[str, str | None] = {}
-    answers = []
+    files: dict[str, _Code | None] = {}
+    answers: list[bool | None] = []
     for finding in findings:
         path = renamed.get(finding.path, finding.path)
-        if path not in texts:
-            texts[path] = _squeezed(snapshot, path) if path in paths else ""
-        text = texts[path]
-        if text is None or not finding.quote.strip():
+        if path not in files:
+            text = snapshot.text(path) if path in paths else ""
+            files[path] = None if text is None else _Code(text)
+        code = files[path]
+        if code is None or not _MASKED.sub("", finding.quote).strip():
             answers.append(None)
         else:
             # A finding about a deletion stands while the deleted code stays away.
-            answers.append(_holds(text, finding.quote) == (finding.side == "new"))
+            answers.append(code.holds(finding.quote) == (finding.side == "new"))
     return answers
 
 
-def _squeezed(snapshot: Snapshot, path: str) -> str | None:
-    text = snapshot.text(path)
-    return None if text is None else "\n".join(filter(None, map(_squeeze, text.split("\n"))))
+class _Code:
+    """A file's tokens, so that a change of layout hides nothing and `x = 1` is not found in `max = 10`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens = _spaced(text)
+
+    def holds(self, quote: str) -> bool:
+        secret_line = next((line for line in quote.split("\n") if _MASKED.search(line)), None)
+        if secret_line is None:
+            return _spaced(quote) in self._tokens
+        # The ledger holds no secret to look for, so anything in its place counts.
+        parts = [_spaced(part).strip() for part in _MASKED.split(secret_line)]
+        return any(_in_order(parts, _spaced(row)) for row in self._text.split("\n"))
 
 
-def _squeeze(text: str) -> str:
-    return "".join(text.split())
-
-
-def _holds(text: str, quote: str) -> bool:
-    lines = list(filter(None, map(_squeeze, quote.split("\n"))))
-    if not _MASKED.search(quote):
-        return "".join(lines) in text or "\n".join(lines) in text
-    # The ledger holds no secret to look for, so any literal in its place counts.
-    return any(_in_order(_MASKED.split(lines[0]), row) for row in text.split("\n"))
+def _spaced(text: str) -> str:
+    return f" {' '.join(_TOKEN.findall(text))} "
 
 
 def _in_order(parts: Sequence[str], row: str) -> bool:

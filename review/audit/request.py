@@ -1,7 +1,9 @@
 """From the command's options to what an audit reads."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ...ledger.audit.findings import Filters
@@ -35,12 +37,23 @@ def sources(
         if repository is None:
             raise UsageError("--branch needs a git repository")
         repository.resolve(branch)
-    if config is not None:
+    clone = Clone(repository, branch or _default_branch(repository)) if repository else None
+    with Ledger(home(repository) / "ledger") as own:
+        if not everywhere and config is None:
+            yield Records(own), clone  # no setting bears on this, and loading them is slow
+            return
         from ..settings.load import load
 
-        load(cwd, config, consent=False)  # nothing in it bears on a local audit, but a wrong file is still an error
-    with Ledger(home(repository) / "ledger") as ledger:
-        yield Records(ledger), Clone(repository, branch or _default_branch(repository)) if repository else None
+        settings = load(cwd, config, consent=False, syncing=everywhere)
+        if not everywhere:
+            yield Records(own), clone
+            return
+        from ..team import mirror_ledgers
+
+        name = settings.ledger.repository or own.repository
+    with mirror_ledgers(repository, settings, environ=os.environ) as mirror:
+        mirrored = clone is not None and name in mirror.files.owners().values()
+        yield Records(mirror, mirror=True), replace(clone, name=name) if clone and mirrored else None
 
 
 def _default_branch(repository: Repository) -> str | None:

@@ -84,6 +84,25 @@ for (const key of choices) {
 document.querySelector(".filters").addEventListener("input", () => show((limit = PAGE)));
 byId("more").addEventListener("click", () => show((limit += 5 * PAGE)));
 
+// An id named among the exceptions leads to that finding's story.
+function linked(text) {
+  if (!known.has(text)) return text;
+  const link = make("a", "", text);
+  link.href = "#browser";
+  link.addEventListener("click", () => {
+    for (const key of choices) byId(key).value = "";
+    byId("present").checked = false;
+    byId("search").value = text;
+    for (const finding of findings) if (finding.id === text) opened.add(finding);
+    show();
+  });
+  return link;
+}
+const known = new Set(findings.map((finding) => finding.id));
+for (const cell of document.querySelectorAll("details td")) {
+  cell.replaceChildren(...cell.textContent.split(/(F-[0-9a-f]{12})/).map(linked));
+}
+
 let folded = [];
 addEventListener("beforeprint", () => {
   folded = [...document.querySelectorAll("details:not([open])")].filter((part) => part.querySelector("table, .note + .note"));

@@ -1,0 +1,66 @@
+import pytest
+
+from support.audits import Team, finding
+from support.repos import Repo, blindjury
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team(tmp_path / "repo")
+
+
+def test_a_real_review_and_its_squash_are_audited(repo):
+    repo.branch("topic")
+    repo.commit({"app.py": "import subprocess\n\n\ndef run(name):\n    subprocess.run(f'ls {name}', shell=True)\n"})
+    review = repo.run("review", "--no-model", "--format", "json").json
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "--squash", "topic")
+    repo.commit()
+    data = repo.run("audit", "--since", "2020-01-01", "--format", "json").json
+    [merge] = data["merges"]["checks_only"]
+    assert (merge["run"], merge["blocking"]) == (review["run"], review["blocking"])
+    assert [(row["id"], row["present_at_head"]) for row in data["findings"]] == [(review["blocking"][0], True)]
+
+
+@pytest.mark.parametrize(("zone", "letters"), [("UTC", "bc"), ("Asia/Tokyo", "ab"), ("-08:00", "cd")])
+def test_days_are_inclusive_in_the_stated_zone(team, zone, letters):
+    for letter, hour in zip("abcd", (-0.01, 0, 23.9, 24), strict=True):
+        team.on("07-10", hour).run("pr:1", finding(letter))
+    days = ("--since", "2025-07-10", "--until", "2025-07-10")
+    data = team.repo.run("audit", *days, "--timezone", zone, "--format", "json").json
+    assert "".join(row["id"][-1] for row in data["findings"]) == letters
+    assert data["period"]["timezone"].endswith(zone)
+
+
+def test_the_suffix_chooses_the_format_and_csv_is_utf8_on_any_console(team):
+    team.run("pr:1", finding("a", title="Größe"))
+    assert team.repo.run("audit", "--quarter", "2025Q3", "-o", "q3.HTML").out == ""
+    assert (team.repo.path / "q3.HTML").read_bytes().startswith(b"<!doctype html>")
+    printed = team.repo.run("audit", "--quarter", "2025Q3", "--format", "csv", env={"PYTHONIOENCODING": "ascii"})
+    assert "Größe" in printed.out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--since", "03/04/2025"], "ambiguous"),
+        (["--severity", "hgih"], "choose from critical"),
+        (["--branch", "nowhere"], "names no commit"),
+        (["--config", "absent.toml"], "absent.toml"),
+        (["--all-repositories"], "postgres_url_env"),
+    ],
+)
+def test_bad_usage_exits_with_2(repo, options, message):
+    outcome = repo.run("audit", *options)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert message in outcome.err
+
+
+def test_what_cannot_be_known_is_said(team, tmp_path):
+    team.on_main({"one.py": "1\n"})
+    team.repo.git("clone", "-q", "--depth=1", team.repo.path.as_uri(), str(tmp_path / "shallow"))
+    Repo.create(tmp_path / "unborn")
+    for folder, said in (("shallow", "is shallow"), ("unborn", "No default branch"), ("", "No clone")):
+        notices = blindjury("audit", "--quarter", "2025Q3", "--format", "json", cwd=tmp_path / folder).json["notices"]
+        assert "holds no reviews" in notices[0]
+        assert said in notices[1]
