@@ -9,6 +9,8 @@ from textwrap import dedent
 from .languages import PYTHON, Language
 
 _LONGEST_STATEMENT = 12
+_CLOSER = {"(": ")", "[": "]", "{": "}"}
+_STRING = r"""(?P<long>"{3}|'{3}|`)[\s\S]*?(?P=long)|(?P<quote>["'])(?:\\.|[^\\\n]){0,500}?(?P=quote)"""
 _OPENS_STRING = re.compile(r"(^|[=(\[{,:+?>]|\breturn)\s*[A-Za-z]{0,4}$")
 _AFTER_STRING = re.compile(r"\s*($|[),;\]]|\.\w+\(|% |\+ )")
 
@@ -22,7 +24,7 @@ def blocks(text: str, added: Container[int], language: Language) -> Iterator[tup
         line += text.count("\n", done, run.start())
         done = run.start()
         if any(number in added for number in range(line, line + run[0].count("\n") + 1)):
-            yield line, _balanced(run[0], language)
+            yield line, _bracketed(_balanced(run[0], language), language)
 
 
 def _balanced(block: str, language: Language) -> str:
@@ -44,6 +46,23 @@ def _balanced(block: str, language: Language) -> str:
     return block + quote * (block.count(quote) % 2)
 
 
+def _bracketed(block: str, language: Language) -> str:
+    """Ends a statement at each bracket that was opened before the block, and closes those left open at its end."""
+    comment = r"#.*" if language is PYTHON else r"//.*|/\*[\s\S]*?\*/"
+    opened: list[str] = []
+
+    def mend(token: re.Match[str]) -> str:
+        if token[0] in _CLOSER:
+            opened.append(_CLOSER[token[0]])
+        elif token[0] in _CLOSER.values():
+            if not opened:
+                return " " if language is PYTHON else ";"
+            opened.pop()
+        return token[0]
+
+    return re.sub(rf"{comment}|{_STRING}|[()\[\]{{}}]", mend, block) + "\n" + "".join(reversed(opened))
+
+
 def _starts_inside(block: str, quote: str) -> bool:
     before, _, after = block.partition(quote)
     if not _AFTER_STRING.match(after.split("\n", 1)[0]):
@@ -62,7 +81,7 @@ def python_statements(text: str, added: Container[int]) -> str:
     """A module of the statements that parse by themselves, each unindented, on its own line number."""
     module = [""] * (text.count("\n") + 1)
     for first, block in blocks(text, added, PYTHON):
-        lines = block.split("\n")
+        lines = block.split("\n")[:-1]
         start = 0
         while start < len(lines):
             statement = _statement(lines[start : start + _LONGEST_STATEMENT])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -9,9 +10,15 @@ from ast_grep_py import SgNode
 from .bindings import Bindings
 
 
+class Origin(IntEnum):
+    program = 0  # a field, or the result of a call
+    caller = 1  # a parameter, or a name that is not bound in sight
+    request = 2
+
+
 class Hole(NamedTuple):
     node: SgNode
-    outside: bool  # it is a parameter, part of a request, or of unknown origin; not a field or the result of a call
+    origin: Origin
 
 
 Part = str | Hole
@@ -32,13 +39,17 @@ _CONSTANT = re.compile(
 )
 _SAFE_CALL = re.compile(
     r"(^|\.)(int|float|len|round|Number|parse(Int|Float|Long)|Itoa|FormatInt|toFixed|size|getpid|isoformat|strftime"
-    r"|uuid4|randomUUID|now|Identifier|Literal)$|^Math\.|^shlex\.|(?i:(?<!un)quote|(?<!un)escape|saniti[sz]e|placeholder)"
+    r"|uuid4|randomUUID|now|Identifier|Literal)$|^Math\.|^shlex\.|(?i:(?<!un)quote|(?<!un)escape|saniti[sz]e|placeholder|bind_?var)"
 )
-_SAFE_NAME = re.compile(r"(?i)placeholder|qmarks|question_?marks|(?<!un)(escaped|quoted|saniti[sz]ed|safe)")
+_SAFE_NAME = re.compile(r"(?i)placeholder|bind_?var|qmarks|question_?marks|(?<!un)(escaped|quoted|saniti[sz]ed|safe)")
 _NUMERIC = re.compile(r"u?int\d*|float\d*|long|short|double|bool(ean)?|Integer|Long|Double|(uuid\.)?UUID")
-_REQUEST = re.compile(r"\b(request|req)\.|\bargv\b|\binput\(|\br\.(URL|Form|PostForm)|\.(getParameter|Param)\(")
+_REQUEST = re.compile(
+    r"\b(request|req)\.(args|form|values|json|get_json|GET|POST|data|query\w*|params|body|headers|cookies)\b"
+    r"|\bargv\b|\binput\(|\br\.(URL|Form|PostForm)|\.(getParameter|Param)\("
+)
 _PERCENT = re.compile(r"%%|%(?:\((\w+)\))?[-+#0-9.]*([a-zA-Z])")
 _BRACES = re.compile(r"\{\{|\{(\w*)[^{}]*\}")
+_JOINERS = ("path.join", "string.join", "strings.join")
 _DEPTH = 4  # how many names are followed to their values
 _STEPS = 2_000
 
@@ -119,13 +130,13 @@ class Layout:
             if re.search(r"""["'`](,? ?\(?(\?|%s)[?%s, )]*|\$.*|:\w*\{.*)["'`]""", node.text()):
                 return [HARMLESS]
             if method.lower() == "join":
-                plain = receiver and callee not in ("os.path.join", "path.join", "String.join")
-                return self._all([receiver, *arguments] if receiver and plain else arguments, depth)
+                items = [receiver] if receiver and not callee.lower().endswith(_JOINERS) else []
+                return self._all([item for item in (*items, *arguments) if not _is_separator(item)], depth)
         if receiver and method in ("strip", "trim", "lower", "upper", "toString", "concat", "split"):
             return self._all([receiver, *arguments], depth)
         if callee in ("str", "String", "String.valueOf", "dedent", "textwrap.dedent"):
             return self._all(arguments, depth)
-        return [Hole(node, bool(_REQUEST.search(node.text())))]
+        return [Hole(node, Origin.request if _REQUEST.search(node.text()) else Origin.program)]
 
     def _filled(self, template: SgNode, values: list[SgNode], slot: re.Pattern[str], depth: int) -> list[Part]:
         named = {
@@ -164,27 +175,31 @@ class Layout:
         if _SAFE_NAME.search(name) or any(_NUMERIC.fullmatch(binding.type) for binding in bindings):
             return [HARMLESS]
         if len(values) < len(bindings):
-            return [Hole(node, True)]
+            return [Hole(node, Origin.caller)]
         constant = _CONSTANT.fullmatch(name) and not any(_REQUEST.search(value.text()) for value in values)
         if not values or depth >= _DEPTH:
-            return [HARMLESS if constant else Hole(node, not values)]
+            return [HARMLESS if constant else Hole(node, Origin.program if values else Origin.caller)]
         parts = self._all(values, depth + 1)
         if constant:
             return [HARMLESS if isinstance(part, Hole) else part for part in parts]
         # The name stands where the defect is; its value may have been worked out far away.
         holes = [part for part in parts if isinstance(part, Hole)]
         if holes and len(holes) == len(parts):
-            return [Hole(node, any(hole.outside for hole in holes))]
+            return [Hole(node, max(hole.origin for hole in holes))]
         return parts
 
     def _member(self, node: SgNode, depth: int) -> list[Part]:
         text = node.text()
         if _REQUEST.search(text):
-            return [Hole(node, True)]
+            return [Hole(node, Origin.request)]
         if _CONSTANT.fullmatch(text) or _SAFE_NAME.search(text):
             return [HARMLESS]
         owner = node.field("object") or node.field("operand") or node.field("value")
         # One of a table of constants is a constant.
         if owner and owner.kind() == "identifier" and not any(isinstance(p, Hole) for p in self._name(owner, depth)):
             return [HARMLESS]
-        return [Hole(node, False)]
+        return [Hole(node, Origin.program)]
+
+
+def _is_separator(node: SgNode) -> bool:
+    return node.kind() in _STRINGS and len(node.text()) <= len("' AND '")

@@ -41,7 +41,7 @@ def check(source: Source, text: str, language: Language) -> list[Hit]:
                 nodes = root.find_all(cast(Config, {"rule": _for_grammar(matcher.rule, language)}))
                 hits += _hits(source, first, rule, matcher, nodes, bindings)
     except RuntimeError as error:  # ast-grep's own, and RecursionError
-        raise CheckError(f"the ast-grep rules could not run on {source.path}: {error}") from error
+        raise CheckError(f"the ast-grep rules could not run on {source.path}: {str(error).splitlines()[0]}") from error
     return hits
 
 
@@ -66,10 +66,10 @@ def _hits(
     blamed: set[int] = set()
     for node in nodes:
         # The parts of a sum match as well as the sum, and are the same defect.
-        if node.range().end.index <= covered or _is_doctest(node, source, first):
+        if node.range().end.index <= covered or _is_partial_sum(node) or _is_doctest(node, source, first):
             continue
         holes = _holes(node, matcher, bindings)
-        if matcher.when == "sql" and (holes or node.field("operator")):
+        if matcher.when == "sql" and holes:
             covered = node.range().end.index
         if matcher.when != "always" and not holes:
             continue
@@ -85,19 +85,32 @@ def _hits(
 def _holes(node: SgNode, matcher: Matcher, bindings: Bindings) -> list[Hole]:
     if matcher.when == "always":
         return []
+    given = node.get_match("VALUE")
+    if given and (given.kind() == "array_creation_expression" or _is_array(given, bindings)):
+        return []  # Java's exec(String[]) takes arguments, not a command line
     layout = Layout(bindings)
     parts = [part for name in ("VALUE", "MORE") if (value := node.get_match(name)) for part in layout.parts(value)]
     return injected(node, parts) if matcher.when == "sql" else [part for part in parts if isinstance(part, Hole)]
 
 
+def _is_array(name: SgNode, bindings: Bindings) -> bool:
+    return name.kind() == "identifier" and any(binding.type == "String[]" for binding in bindings.of(name))
+
+
+def _is_partial_sum(node: SgNode) -> bool:
+    outer = node.parent()
+    return all(part and (sign := part.field("operator")) and sign.text() == "+" for part in (node, outer))
+
+
 def _is_doctest(node: SgNode, source: Source, first: int) -> bool:
-    """A fragment can lie wholly inside a docstring or a comment."""
+    """A fragment can lie wholly inside a docstring."""
     return source.added.get(first + node.range().start.line, "").lstrip().startswith(">>> ")
 
 
 def _code(node: SgNode, matcher: Matcher) -> str:
-    whole = node.parent() if matcher.rule.get("kind") == "STRING" else node
-    return " ".join((whole or node).text().split())
+    if matcher.rule.get("kind") == "STRING":
+        node = next((outer for outer in node.ancestors()[:2] if outer.field("arguments")), node.parent() or node)
+    return " ".join(node.text().split())
 
 
 def _describe(holes: list[Hole]) -> str:

@@ -8,4 +8,4 @@ matchers:
     rule:
       kind: defer_statement
       regex: '^defer [\w.]+\.R?Lock\(\)$'
-      follows: {regex: '^[\w.]+\.R?Lock\(\)$', stopBy: {not: {regex: '^\s*$'}}}
+      follows: {regex: '^[\w.]+\.R?Lock\(\)$', stopBy: {not: {regex: '^[\s;]*$'}}}

@@ -18,7 +18,7 @@ matchers:
               - has: {kind: keyword_argument, regex: '^shell\s*=\s*(True|1)$', pattern: $AT}
               - any:
                   - has: {kind: keyword_argument, regex: '^args\s*=', has: {field: value, pattern: $VALUE}}
-                  - &first {has: {nthChild: {position: 1, ofRule: {not: {kind: comment}}}, pattern: $VALUE}}
+                  - &first {has: {nthChild: {position: 1, ofRule: {not: {regex: '^(#|//|/\*)'}}}, pattern: $VALUE}}
   - languages: [python]
     needs: 'system|popen|output|subprocess_shell'
     when: variable
