@@ -37,6 +37,7 @@ class Case:
     home: Path
     options: Options = field(default_factory=Options)
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    fixing: bool = False  # the fixer may be called, so its key and price are needed too
 
 
 def local_case(
@@ -60,7 +61,8 @@ def local_case(
     ignore = ignore_patterns(cwd, config, earlier, environ)
     if set(ignore) != set(settings.ignore):
         change = freeze(target, cwd, ignore)
-    return Case(change, settings.model_copy(update={"ignore": ignore}), lenses, home(repository), options, environ)
+    settings = settings.model_copy(update={"ignore": ignore})
+    return Case(change, settings, lenses, home(repository), options, environ, fixing)
 
 
 def _settings_before(change: Change, cwd: Path) -> bytes | None:

@@ -25,7 +25,7 @@ async def review(session: Session) -> Result:
         known = known_findings(session, defects)
         silent = unmentioned(session, defects, known)
         silent += [one for one in known if one.finding.id in asked and one.ours and one not in silent]
-        await earlier.run(silent, jury.fresh_paths)
+        await earlier.run(silent, pushed=bool(jury.fresh_paths))
         jury.hear(earlier.said)
     except (asyncio.CancelledError, KeyboardInterrupt):
         _conclude(session, jury, earlier, ["The review was interrupted."])

@@ -14,9 +14,9 @@ from .agent.loop import Agent
 from .case import Case
 from .jury.recall import Recall
 from .models.gateway import Gateway
-from .models.spec import ModelSpec
 from .plan import Plan, make_plan
 from .progress import Progress, silent
+from .settings.trust import models_in_use
 
 
 def _new_id() -> str:
@@ -103,11 +103,12 @@ async def open_session(
     start, settings, options = Start(), case.settings, case.options
     progress("Running the checks")
     plan = make_plan(case)
+    used = models_in_use(settings, fixing=case.fixing) if plan.panel.seats else []
     async with AsyncExitStack() as stack:
         ledger = Ledger(case.home / "ledger")
         stack.callback(ledger.close)
         gateway = Gateway(
-            models_in_use(case) if plan.panel.seats else {},
+            {name: settings.models[name] for name in used},
             budget_usd=settings.budget_usd if options.budget_usd is None else options.budget_usd,
             token_ceiling=settings.limits.run_tokens,
             environ=case.environ,
@@ -128,16 +129,3 @@ async def open_session(
         stack.callback(agent.close)
         recall = Recall(ledger, snapshot, options.trust, fresh=options.fresh)
         yield Session(case, plan, ledger, gateway, agent, recall, progress, start)
-
-
-def models_in_use(case: Case) -> dict[str, ModelSpec]:
-    """A model that no role reaches needs neither a key nor a price."""
-    roles, models = case.settings.roles, case.settings.models
-    waiting = [*roles.judges, roles.investigator, roles.fixer, roles.cheap, roles.referee]
-    used: dict[str, ModelSpec] = {}
-    while waiting:
-        name = waiting.pop()
-        if name and name not in used:
-            used[name] = models[name]
-            waiting.append(models[name].fallback)
-    return used

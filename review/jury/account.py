@@ -33,8 +33,9 @@ def known_findings(session: Session, defects: Sequence[Defect]) -> list[Known]:
 
 
 def unmentioned(session: Session, defects: Sequence[Defect], known: Sequence[Known]) -> list[Known]:
+    """This change's findings that no judge reported afresh."""
     matches = recognise(session.plan.code, defects, known)
-    seen = {earlier.finding.id for index, earlier in matches.items() if not _echo(defects[index], earlier)}
+    seen = {earlier.finding.id for index, earlier in matches.items() if not defects[index].remembered}
     return [earlier for earlier in known if earlier.ours and earlier.finding.id not in seen]
 
 
@@ -55,7 +56,7 @@ def settle(
         if earlier is None:
             finding = replace(finding, id=_unused_id(session, finding, taken), parent=parent)
             taken.add(finding.id)
-        elif _echo(defect, earlier) or (earlier.finding.id in ruled and defect.status != "confirmed"):
+        elif _outdated(defect, earlier, ruled):
             continue
         else:
             # It keeps its place as well as its id, whichever of its lines the judges pointed at this time.
@@ -83,12 +84,12 @@ def settle(
     )
 
 
-def _echo(defect: Defect, earlier: Known) -> bool:
-    """Remembered claims about a finding that has been ruled on since are no new sighting of it."""
-    remembered = all(claim.remembered or claim.voice.role == "check" for claim in defect.claims)
-    judged = any(claim.voice.role != "check" for claim in defect.claims)
-    ruled_on = earlier.ours and earlier.standing.ruling is not None and not (earlier.edited or earlier.back)
-    return remembered and judged and ruled_on
+def _outdated(defect: Defect, earlier: Known, ruled: Collection[str]) -> bool:
+    """A ruling outweighs the claims remembered from before it, and a lone voice beside it."""
+    if earlier.finding.id in ruled:
+        return defect.remembered or defect.status != "confirmed"
+    ruling_holds = earlier.ours and earlier.standing.ruling is not None and not (earlier.edited or earlier.back)
+    return defect.remembered and ruling_holds
 
 
 def _unused_id(session: Session, finding: Finding, taken: Collection[str]) -> str:

@@ -42,6 +42,12 @@ class Defect:
         return any(claim.introduced for claim in self.claims)
 
     @property
+    def remembered(self) -> bool:
+        """Judges reported it, but none of them in this run."""
+        judged = [claim.remembered for claim in self.claims if claim.voice.role != "check"]
+        return bool(judged) and all(judged)
+
+    @property
     def lead(self) -> Claim:
         """The claim that speaks for the rest: at the place most agreed on, and in a judge's words if there are any."""
         support = Counter(place for place, _ in {(claim.place, claim.voice.voter) for claim in self.claims})

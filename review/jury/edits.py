@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from ..change.freeze import between
 from ..change.listing import listing
@@ -13,7 +14,9 @@ from ..session import Session
 from .identity import Known
 
 _CALLED = re.compile(r"(\w{3,})\s*\(")
-_KEYWORDS = frozenset({"for", "while", "switch", "catch", "return", "func", "function", "len", "str", "int", "print"})
+_DEFINED = re.compile(
+    r"\b(?:def|fn|fun|function|func(?: \([^)]*\))?|(?:public|private|static) [\w<>\[\], ]*?) (\w+)(?=\()"
+)
 _FILE_LINES = 60  # shown on each side of a finding's place, where the edit cannot be had
 
 
@@ -36,7 +39,9 @@ class Edits:
         """The digests, before the edit, of the files that it took to fix this. If they all return, it was undone."""
         repository, then = self._session.case.change.repository, known.standing.tree
         earlier = repository.snapshot(then) if repository and then else None
-        edited = [file.path for file in self._files(known) or () if file.path == known.path or _related(file, known)]
+        files = self._files(known) or ()
+        edited = [file.path for file in files if file.path == known.path or _related(file, known)]
+        edited = edited or [file.path for file in files]
         return {path: earlier.digest(path) or "" for path in edited} if earlier else {}
 
     def shown(self, known: Known, tokens: int) -> str:
@@ -48,7 +53,9 @@ class Edits:
         line = known.place.anchor if known.place else known.finding.line
         pieces = [piece for shard in split(own, max(tokens // 2, 256)) for piece in shard.pieces]
         pieces = sorted(pieces, key=lambda piece: _distance(piece, line))[:1]
-        related = [replace(file, hunks=hunks) for file in files if file not in own and (hunks := _related(file, known))]
+        others = [file for file in files if file not in own]
+        related = [replace(file, hunks=hunks) for file in others if (hunks := _related(file, known))]
+        related = related if related or own else others
         pieces += [piece for shard in split(related, max(tokens // 2, 256))[:1] for piece in shard.pieces]
         return listing(pieces)
 
@@ -83,19 +90,26 @@ class Edits:
 
 
 def _related(file: FileChange, known: Known) -> tuple[Hunk, ...]:
-    """The hunks that are in the file that caused the finding, or that name its function or one that it calls."""
+    """The hunks in the file that caused the finding, in a caller of its function, or in a function that it calls."""
     finding = known.finding
     if file.path == finding.cause:
         return file.hunks
-    names = {finding.symbol.rpartition(".")[2], *_CALLED.findall(finding.quote)} - _KEYWORDS - {""}
+    if file.status == "added" and file.path != known.path and not _names_file(file, known.path):
+        return ()
+    own, callees = finding.symbol.rpartition(".")[2], set(_CALLED.findall(finding.quote))
 
-    def mentions(hunk: Hunk) -> bool:
-        edited = [line.text for line in hunk.lines if line.kind != " "]
-        # In the finding's own file, unchanged lines near any edit are likely to be the finding itself.
-        around = [] if file.path == known.path else [hunk.heading, *(line.text for line in hunk.lines)]
-        return not names.isdisjoint(re.findall(r"\w+", " ".join(edited + around)))
+    def touches(hunk: Hunk) -> bool:
+        # The heading names the function that the hunk begins in; a definition among its lines, one that it runs into.
+        last_edit = max((index for index, line in enumerate(hunk.lines) if line.kind != " "), default=0)
+        within = set(_DEFINED.findall(" ".join([hunk.heading, *(line.text for line in hunk.lines[: last_edit + 1])])))
+        called = set(_CALLED.findall(_DEFINED.sub("", " ".join(line.text for line in hunk.lines))))
+        return own in called or not within.isdisjoint(callees)
 
-    return tuple(filter(mentions, file.hunks))
+    return tuple(filter(touches, file.hunks))
+
+
+def _names_file(file: FileChange, path: str) -> bool:
+    return any(PurePosixPath(path).stem in line.text for hunk in file.hunks for line in hunk.lines)
 
 
 def _distance(piece: Piece, line: int) -> int:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ...lenses.lens import Lens
 from ..agent.question import Seat
+from ..change.listing import LEGEND
 from .claims import Claim
 from .code import Place
 
-_SOURCE = Path(__file__).with_name("prompts.toml").read_text(encoding="utf-8")
+_LEGEND = f"{LEGEND} [secret:1a2b] stands where a credential was masked."
+_SOURCE = Path(__file__).with_name("prompts.toml").read_text(encoding="utf-8").replace("LEGEND", _LEGEND)
 _WORDS = tomllib.loads(_SOURCE)
 _REMINDERS = 40
 

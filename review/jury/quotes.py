@@ -8,6 +8,7 @@ from itertools import accumulate
 _FENCE = re.compile(r"\A```\w*\n|\n?```\Z|\A`|`\Z")
 _MARKER = re.compile(r"^\s*[+-]", re.MULTILINE)
 _GUTTER = re.compile(r"^\s*[+-]?\s*\d+\s*[+\-|:]{0,2}", re.MULTILINE)
+_SPELLED = re.compile(r"<U\+([0-9A-F]{4,5})>")  # as a listing shows an invisible character
 _ELLIPSIS = re.compile(r"\.\.\.|…")
 _LONGEST_GAP = 40  # lines that an ellipsis may stand for
 _SHORTEST_PART = 6
@@ -19,7 +20,7 @@ def squeeze(text: str) -> str:
 
 def readings(quote: str) -> Iterator[tuple[str, ...]]:
     """The quote as written, then without fences, diff markers and line numbers, then cut at its ellipses."""
-    bare = _FENCE.sub("", quote.strip())
+    bare = _SPELLED.sub(lambda found: chr(int(found[1], 16)), _FENCE.sub("", quote.strip()))
     forms = dict.fromkeys(squeeze(form) for form in (quote, bare, _MARKER.sub("", bare), _GUTTER.sub("", bare)))
     # Punctuation alone is found everywhere and proves nothing.
     usable = [form for form in forms if re.search(r"\w", form)]

@@ -23,12 +23,12 @@ class Revisit:
         self.failures: list[str] = []
         self.notices: list[str] = []
 
-    async def run(self, silent: Sequence[Known], fresh_paths: Collection[str]) -> None:
-        anew = [known.path in fresh_paths or known.finding.cause in fresh_paths for known in silent]
-        await asyncio.gather(*map(self._revisit, silent, anew))
+    async def run(self, silent: Sequence[Known], *, pushed: bool) -> None:
+        """`pushed`: some of the change was new to the judges."""
+        await asyncio.gather(*(self._revisit(known, pushed) for known in silent))
         self.rulings.sort(key=lambda ruling: ruling.finding)
 
-    async def _revisit(self, known: Known, read_anew: bool) -> None:
+    async def _revisit(self, known: Known, pushed: bool) -> None:
         standing = known.standing
         status, asked = known.finding.status, known.finding.id in self._asked
         matters = blocks(known.finding, self._session.case.settings, standing.open_status)
@@ -47,7 +47,7 @@ class Revisit:
             await self._rejudge(known, required=True)
         elif known.place is None and not matters:
             self._rule(known, "obsolete", "Its code is gone.")
-        elif matters and read_anew and self._edits.reaches(known):
+        elif matters and pushed and self._edits.reaches(known):
             await self._rejudge(known, required=False)
 
     async def _revisit_closed(self, known: Known, matters: bool) -> None:

@@ -116,7 +116,11 @@ def test_a_cleared_concern_is_disputed_and_blocks(jury):
 
 
 def test_the_referee_settles_a_doubtful_match(jury):
-    doubtful = {**OFF_BY_ONE, "title": "last() never gives back the final element", "evidence": "It blows up."}
+    doubtful = {
+        **OFF_BY_ONE,
+        "title": "last() never gives back the final element",
+        "evidence": "It blows up on a list.",
+    }
     jury.configure("a", "b", "r")
     jury.config.write_text(jury.config.read_text().replace('["a", "b", "r"]', '["a", "b"]\nreferee = "r"'))
 

@@ -1,0 +1,110 @@
+import asyncio
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from blindjury.lenses import registry
+from blindjury.review.agent.question import Answer, Seat
+from blindjury.review.change.model import Change
+from blindjury.review.change.texts import MemorySnapshot, compare
+from blindjury.review.jury.agreement import agree
+from blindjury.review.jury.claims import Claim, Clearance, Voice
+from blindjury.review.jury.code import Code
+from blindjury.review.jury.replies import Opinion, Statement
+from blindjury.review.jury.sweeps import Sweep, run_sweep
+
+TEXT = "".join(f"def f{n}(x):\n    return query_{n % 7}(x)\n" for n in range(12))
+CODE = Code(Change("commits", "x", (compare("a.py", None, TEXT),), MemorySnapshot({}), MemorySnapshot({"a.py": TEXT})))
+WORDS = [
+    ("SQL injection", "The query is built from user input."),
+    ("Query built from unsanitised user input", "An attacker controls the SQL."),
+    ("Missing timeout", "The request can hang for ever."),
+    ("No timeout, and the query takes user input", "It can hang, and an attacker controls the SQL."),
+]
+LENS = registry.load({}).get("reliability")
+
+lines = st.sampled_from([2, 4, 16])
+severities = st.sampled_from(["low", "medium", "high", "critical"])
+
+
+def voices(judges):
+    return st.builds(Voice, judges, st.sampled_from(["security", "reliability"]), sweep=st.integers(1, 4))
+
+
+def claim(line, voice, severity, words):
+    return Claim(CODE["a.py"].at(line, line), voice, severity, *words)
+
+
+def claims(judges):
+    return st.lists(st.builds(claim, lines, voices(judges), severities, st.sampled_from(WORDS)), max_size=10)
+
+
+def clearance(line, voice, words):
+    return Clearance("a.py", line, voice, *words)
+
+
+anyone = st.sampled_from("abc")
+clearances = st.lists(st.builds(clearance, lines, voices(anyone), st.sampled_from(WORDS)), max_size=3)
+
+
+@given(claims(anyone), clearances, st.randoms(use_true_random=False))
+def test_order_does_not_matter_and_no_claim_is_lost(made, cleared, random):
+    defects = agree(made, cleared, 2)
+    assert agree(random.sample(made, len(made)), random.sample(cleared, len(cleared)), 2) == defects
+    assert sorted(one for defect in defects for one in defect.claims) == sorted(set(made))
+
+
+@given(claims(st.just("a")), clearances)
+def test_one_judge_never_confirms_alone(made, cleared):
+    assert all(defect.status != "confirmed" for defect in agree(made, cleared, 2))
+
+
+def test_the_checks_are_one_voter():
+    hits = [claim(2, Voice(f"check:{rule}", "security", role="check"), "high", WORDS[0]) for rule in "xy"]
+    assert [defect.status for defect in agree(hits, [], 2)] == ["suspect"]
+
+
+def test_a_quorum_outvotes_a_clearance_and_sets_the_severity():
+    made = [
+        claim(2, Voice(judge, "security"), severity, WORDS[0]) for judge, severity in [("a", "critical"), ("b", "low")]
+    ]
+    (defect,) = agree(made, [clearance(2, Voice("c", "security"), WORDS[0])], 2)
+    assert (defect.status, defect.severity) == ("confirmed", "low")
+
+
+def test_clearing_another_concern_on_the_line_is_no_dispute():
+    made = [claim(2, Voice("a", "security"), "high", WORDS[0])]
+    assert agree(made, [clearance(2, Voice("b", "security"), WORDS[2])], 2)[0].status == "suspect"
+    assert agree(made, [clearance(2, Voice("b", "security"), WORDS[1])], 2)[0].status == "disputed"
+
+
+def swept(script, cap):
+    """`script[n]` is what every judge says on pass n + 1, as lines and severities."""
+    asked = []
+
+    async def ask(question, lens, sweep):
+        asked.append(sweep)
+        said = [
+            Statement("a.py", line, *WORDS[0], CODE["a.py"].lines[line - 1], grade) for line, grade in script[sweep - 1]
+        ]
+        return Answer(Opinion(tuple(said)), "model", {})
+
+    sweep = Sweep(LENS)
+    asyncio.run(run_sweep(sweep, ask, CODE, "", [Seat("a", "a"), Seat("b", "b")], cap))
+    assert sweep.finished and len(asked) == 2 * sweep.passes
+    return sweep
+
+
+passes = st.lists(st.lists(st.tuples(st.integers(1, 24), severities), max_size=3), min_size=9, max_size=9)
+
+
+@given(passes, st.integers(1, 9))
+def test_passes_never_exceed_four_or_the_cap(script, cap):
+    assert min(cap, 2) <= swept(script, cap).passes <= min(cap, 4)
+
+
+def test_only_new_findings_of_medium_severity_keep_a_sweep_going():
+    assert swept([[(2, "low")], [(16, "low")]], 4).passes == 2
+    assert swept([[(2, "high")]] * 4, 4).passes == 3
+    endless = swept([[(2, "high")], [], [(16, "high")], [(24, "high")]], 4)
+    assert (endless.passes, endless.rising) == (4, True)

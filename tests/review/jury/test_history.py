@@ -1,0 +1,206 @@
+"""A finding's life across reviews."""
+
+import pytest
+
+from support.jury import AFTER, BEFORE, CLEAN, FIXED, LAST, OFF_BY_ONE, report, role, ruling
+from support.model_server import Status
+
+REWORDED = {"title": "Off-by-one in last()", "evidence": "The index is the length, which is out of range."}
+SHELL = "import subprocess\n\n\ndef run(cmd):\n    subprocess.run(cmd, shell=True)\n"
+
+
+@pytest.fixture
+def found(jury):
+    """The id of the confirmed off-by-one."""
+    (finding,) = jury.review("--passes", "1", says=report()).json["findings"]
+    assert finding["status"] == "confirmed"
+    return finding["id"]
+
+
+def again(jury, *args, says=CLEAN):
+    outcome = jury.review("--passes", "1", *args, says=says)
+    return outcome.code, {finding["id"]: finding for finding in outcome.json["findings"]}
+
+
+def statuses(result):
+    code, findings = result
+    return code, {id: finding["status"] for id, finding in findings.items()}
+
+
+def rules(a, b=None):
+    return lambda seen: ruling(seen, a if seen.model == "a" else b or a) if role(seen) == "rejudge" else CLEAN
+
+
+def test_it_keeps_its_id_through_shifted_lines_a_rename_a_squash_and_rewording(jury, found):
+    jury.repo.commit({"cart.py": None, "shop/basket.py": "import os\n\n\n" + AFTER})
+    jury.repo.git("reset", "--soft", "main")
+    jury.repo.commit(message="squashed")
+    code, findings = again(jury, says=report(path="shop/basket.py", **REWORDED))
+    assert (code, list(findings)) == (1, [found])
+    assert (findings[found]["path"], findings[found]["line"]) == ("shop/basket.py", 16)
+
+
+def test_it_follows_a_file_that_the_branch_added_and_then_renamed(jury):
+    jury.repo.commit({"cart.py": BEFORE, "new.py": LAST})
+    (found,) = again(jury, says=report(path="new.py"))[1]
+    jury.repo.commit({"new.py": None, "newer.py": LAST})
+    code, findings = again(jury)
+    assert (code, findings[found]["path"], findings[found]["status"]) == (1, "newer.py", "confirmed")
+
+
+def test_silence_closes_nothing(jury, found):
+    jury.repo.commit({"other.py": "x = 1\n", "cart.py": "import os\n" + AFTER})
+    code, findings = again(jury, says=rules("fixed"))
+    assert (code, findings[found]["status"], findings[found]["line"]) == (1, "confirmed", 14)
+    assert findings[found]["carried"] and not jury.asked("rejudge")
+    jury.repo.commit({"other.py": "x = 2\n"})
+    assert again(jury, "--base", "HEAD~1")[0] == 1
+
+
+def test_it_blocks_only_its_own_change(jury, found):
+    jury.repo.git("checkout", "-q", "-b", "other", "main")
+    jury.repo.commit({"cart.py": BEFORE + "\nLIMIT = 3\n"})
+    assert again(jury) == (0, {})
+
+
+def test_two_copies_of_a_line_are_two_findings_and_are_fixed_apart(jury):
+    twice = AFTER + LAST.replace("last", "final")
+    jury.repo.commit({"cart.py": twice})
+    _, findings = again(jury, says={"findings": [OFF_BY_ONE, {**OFF_BY_ONE, "line": 18}]})
+    first, second = sorted(findings, key=lambda id: findings[id]["line"])
+    jury.repo.commit({"cart.py": twice.replace("items[count]", "items[-1]", 1)})
+    assert statuses(again(jury, says=rules("fixed"))) == (1, {first: "fixed", second: "confirmed"})
+
+
+def test_another_defect_on_a_dismissed_line_is_a_new_finding(jury, found):
+    jury.repo.run("triage", found, "dismiss", "--reason", "Callers pad the list")
+    assert statuses(again(jury, "--fresh", says=report(**REWORDED))) == (0, {found: "dismissed"})
+    race = report(title="Shared state is handed out without the lock", evidence="Two threads race on the object.")
+    code, findings = again(jury, "--fresh", says=race)
+    assert (code, len(findings)) == (1, 2)
+
+
+def test_a_waiver_outlasts_shifted_lines_but_not_an_edit(jury, found):
+    jury.repo.run("triage", found, "waive", "--reason", "Next release", "--until", "2999-01-01")
+    jury.repo.commit({"cart.py": "import os\n" + AFTER})
+    assert statuses(again(jury, says=report())) == (0, {found: "waived"})
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = len(items) + 0")})
+    assert statuses(again(jury, says=report())) == (1, {found: "confirmed"})
+
+
+@pytest.mark.parametrize(
+    ("says", "code", "status"),
+    [
+        (rules("fixed"), 0, "fixed"),
+        (rules("not_fixed"), 1, "confirmed"),
+        (rules("fixed", "not_fixed"), 1, "disputed"),
+        (
+            lambda seen: Status(400) if role(seen) == "rejudge" and seen.model == "b" else rules("fixed")(seen),
+            3,
+            "confirmed",
+        ),
+    ],
+)
+def test_a_fix_by_hand_is_re_judged(jury, found, says, code, status):
+    jury.repo.commit({"cart.py": FIXED})
+    assert statuses(again(jury, says=says)) == (code, {found: status})
+    shown = jury.asked("rejudge")[0].text
+    assert "items[count - 1]" in shown and OFF_BY_ONE["title"] in shown
+    assert statuses(again(jury, says=says)) == (code, {found: status})
+    assert bool(jury.server.requests) == (code == 3)
+
+
+def test_without_judges_a_changed_finding_stays_open(jury, found):
+    jury.repo.commit({"cart.py": FIXED})
+    assert statuses(again(jury, "--no-model")) == (1, {found: "confirmed"})
+
+
+def test_code_that_comes_back_is_a_regression_even_if_no_judge_says_so(jury, found):
+    jury.repo.commit({"cart.py": FIXED})
+    again(jury, says=rules("fixed"))
+    jury.repo.commit({"cart.py": "import os\n" + AFTER})
+    code, findings = again(jury)
+    assert (code, findings[found]["status"], findings[found]["regression"]) == (1, "confirmed", True)
+
+
+def test_a_fix_in_another_file_holds_against_remembered_claims_until_it_is_undone(jury, found):
+    jury.repo.commit({"pad.py": "def padded(items):\n    return [*items, None]\n"})
+    assert statuses(again(jury, "--rejudge", found[:6], says=rules("fixed"))) == (0, {found: "fixed"})
+    assert statuses(again(jury)) == (0, {found: "fixed"})
+    jury.repo.commit({"pad.py": None})
+    assert statuses(again(jury)) == (1, {found: "confirmed"})
+
+
+def test_it_is_obsolete_when_its_file_leaves_the_change(jury, found):
+    jury.repo.commit({"cart.py": BEFORE})
+    assert statuses(again(jury)) == (0, {found: "obsolete"})
+    assert not jury.server.requests
+
+
+def test_one_that_does_not_block_is_obsolete_without_re_judging(jury):
+    (found,) = again(jury, says=report(severity="medium"))[1]
+    jury.repo.commit({"cart.py": FIXED})
+    assert statuses(again(jury)) == (0, {found: "obsolete"})
+    assert not jury.asked("rejudge")
+
+
+def test_one_that_was_merged_stays_open_in_the_ledger_and_blocks_no_more(jury, found):
+    jury.repo.git("branch", "-f", "main", "feature")
+    jury.repo.commit({"other.py": "x = 1\n"})
+    assert again(jury) == (0, {})
+    assert jury.run("ledger", "list").json["findings"][0]["status"] == "confirmed"
+
+
+def test_a_review_of_an_older_head_closes_nothing(jury):
+    jury.repo.commit({"cart.py": FIXED})
+    old = jury.repo.commit({"other.py": "x = 1\n"})
+    jury.repo.commit({"cart.py": AFTER})
+    (found,) = again(jury, says=report())[1]
+    again(jury, "--head", old, says=rules("fixed"))
+    assert statuses(again(jury)) == (1, {found: "confirmed"})
+
+
+def test_a_deletion_stays_open_while_it_stands(jury):
+    unguarded = BEFORE.replace("    if not items:\n        return 0\n", "")
+    jury.repo.commit({"cart.py": unguarded})
+    (found,) = again(jury, says=report(line=6, quote="if not items:", title="The guard was removed"))[1]
+    jury.repo.commit({"cart.py": "import os\n" + unguarded})
+    assert statuses(again(jury, says=rules("fixed"))) == (1, {found: "confirmed"})
+    jury.repo.commit({"cart.py": BEFORE})
+    assert statuses(again(jury)) == (0, {found: "obsolete"})
+
+
+def test_a_caller_broken_from_afar_blocks_until_the_cause_goes(jury):
+    jury.repo.git("checkout", "-q", "main")
+    jury.repo.commit({"shop.py": "def bill(items):\n    return total(items)\n"})
+    jury.repo.branch("wider")
+    jury.repo.commit({"cart.py": BEFORE.replace("def total(items):", "def total(items, tax):")})
+    broken = report(path="shop.py", line=2, quote="return total(items)", cause="def total(items, tax):")
+    (found,) = again(jury, says=broken)[1]
+    assert statuses(again(jury, "--fresh")) == (1, {found: "confirmed"})
+    jury.repo.commit({"cart.py": BEFORE})
+    assert statuses(again(jury)) == (0, {found: "obsolete"})
+
+
+def test_the_checks_re_judge_what_they_alone_confirmed(jury):
+    jury.repo.commit({"tool.py": SHELL})
+    (found,) = again(jury, "--no-model")[1]
+    jury.repo.commit({"tool.py": SHELL.replace("cmd, shell=True", "[cmd]")})
+    assert statuses(again(jury, "--no-model")) == (0, {found: "fixed"})
+    jury.repo.commit({"tool.py": SHELL})
+    assert statuses(again(jury, "--no-model")) == (1, {found: "confirmed"})
+
+
+def test_one_judges_alarm_does_not_raise_what_a_quorum_confirms(jury):
+    alone = lambda seen: report(severity="critical") if (seen.model, role(seen)) == ("a", "judge") else CLEAN  # noqa: E731
+    (found,) = again(jury, says=alone)[1]
+    code, findings = again(jury, "--fresh", says=report(severity="medium"))
+    assert (code, findings[found]["status"], findings[found]["severity"]) == (0, "confirmed", "medium")
+    code, findings = again(jury, "--fresh", says=alone)
+    assert (code, findings[found]["status"], findings[found]["severity"]) == (0, "confirmed", "medium")
+
+
+def test_an_edit_to_a_caller_has_the_finding_re_judged(jury, found):
+    jury.repo.commit({"pad.py": "from cart import last\n\n\ndef padded(items):\n    return last([*items, None])\n"})
+    assert statuses(again(jury, says=rules("fixed"))) == (0, {found: "fixed"})
+    assert "padded" in jury.asked("rejudge")[0].text
