@@ -1,19 +1,19 @@
 """Regular-expression search over masked files, with a limit on its time.
 
-Masking every file would be slow, so files are first picked by their raw bytes. That must not let a pattern test a guess
-at a secret. So a line is a hit only if the literals that picked its file also stand in it outside any placeholder: the
-result is then a function of the masked text alone.
+Masking every file would be slow, so files are first picked by their raw text. That must not let a pattern test a guess
+at a secret, so the result is kept a function of the masked text alone. Where the pattern's literals pick the files, a
+hit must hold them outside any placeholder. Where the pattern itself does, a line with a placeholder is never a hit.
 """
 
 import math
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..change.decoding import narrowed
+from ..change.decoding import decode, narrowed
 from ..change.model import Snapshot
 
 LARGEST_FILE = 4_000_000
@@ -48,10 +48,15 @@ class _Literals:
 
     branches: tuple[tuple[str, ...], ...]
     caseless: bool
+    telling: bool  # long enough to pick few files
 
     def found_in(self, text: str) -> bool:
         text = text.lower() if self.caseless else text
-        return any(all(literal in text for literal in branch) for branch in self.branches)
+        return any(all(map(text.__contains__, branch)) for branch in self.branches)
+
+    def admit(self, masked_line: str) -> bool:
+        outside = _PLACEHOLDER.sub("\n", masked_line)
+        return self.found_in(outside) and (self.telling or outside == masked_line)
 
 
 def search(snapshot: Snapshot, paths: Sequence[str], pattern: str, stop: threading.Event) -> Iterator[Hit]:
@@ -63,36 +68,40 @@ def search(snapshot: Snapshot, paths: Sequence[str], pattern: str, stop: threadi
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
         raise SearchError(f"not a regular expression ({error}); escape ( [ and the like with a backslash") from error
     literals = _literals(pattern)
-    if len(paths) > _WORTH_GREP and all(literals.branches) and not literals.caseless:
+    if len(paths) > _WORTH_GREP and literals.telling and not literals.caseless:
         holding = set(snapshot.containing([max(branch, key=len) for branch in literals.branches]))
         paths = [path for path in paths if path in holding]
     deadline = time.monotonic() + SECONDS
+
+    def column(line: str) -> int | None:
+        if stop.is_set() or time.monotonic() > deadline:
+            raise SearchError(_TOO_SLOW)
+        match = compiled.search(line, timeout=SECONDS_A_LINE, concurrent=True)
+        return match.start() if match else None
+
     for path in paths:
-        for number, line in _candidate_lines(snapshot, path, literals):
+        if not _may_match(snapshot.read(path) or b"", literals, column):
+            continue
+        for number, line in enumerate((snapshot.text(path) or "").split("\n"), 1):
             try:
-                match = compiled.search(line, timeout=SECONDS_A_LINE, concurrent=True)
+                if line and literals.admit(line) and (found := column(line)) is not None:
+                    yield Hit(path, number, found, line)
             except (TimeoutError, MemoryError) as error:
                 raise SearchError(_TOO_SLOW) from error
-            if match:
-                yield Hit(path, number, match.start(), line)
-            _check_time(deadline, stop)
-        _check_time(deadline, stop)
 
 
-def _candidate_lines(snapshot: Snapshot, path: str, literals: _Literals) -> Iterator[tuple[int, str]]:
-    content = snapshot.read(path) or b""
+def _may_match(content: bytes, literals: _Literals, column: Callable[[str], int | None]) -> bool:
     if len(content) > LARGEST_FILE:
-        return
+        return False
     if not literals.found_in(narrowed(content).decode("utf-8", "replace")):
-        return
-    for number, line in enumerate((snapshot.text(path) or "").split("\n"), 1):
-        if line and literals.found_in(line) and literals.found_in(_PLACEHOLDER.sub("\n", line)):
-            yield number, line
-
-
-def _check_time(deadline: float, stop: threading.Event) -> None:
-    if stop.is_set() or time.monotonic() > deadline:
-        raise SearchError(_TOO_SLOW)
+        return False
+    lines = dict.fromkeys(decode(content).split("\n"))
+    try:
+        if literals.telling:
+            return any(map(literals.found_in, lines))
+        return any(column(line) is not None for line in lines)
+    except (TimeoutError, MemoryError):
+        return True  # an error raised here would say something about the raw text
 
 
 def _check_size(pattern: str) -> None:
@@ -110,7 +119,7 @@ def _literals(pattern: str) -> _Literals:
     branches = tuple(
         tuple(run.lower() if caseless else run for run in runs if run) for runs in _branches(_TOKEN.findall(pattern))
     )
-    return _Literals(branches, caseless)
+    return _Literals(branches, caseless, all(any(len(run) >= 3 for run in branch) for branch in branches))
 
 
 def _branches(tokens: list[str]) -> list[list[str]]:

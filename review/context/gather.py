@@ -1,9 +1,10 @@
 """The code around a shard, best first, up to a budget."""
 
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ..agent.permissions import Access
+from ..change.decoding import decode
 from ..change.listing import visible
 from ..change.model import Change, FileChange
 from ..change.shards import Shard
@@ -17,6 +18,7 @@ from .source import Source
 from .touched import Touched, touched
 
 _LARGEST_FILE = 2_000_000
+_KEPT_BYTES = 12_000_000  # of changed files; past this they are outlined twice rather than held
 _LONGEST_LINE = 240
 _REASONS = 4
 _GAP = "...\n"
@@ -27,7 +29,8 @@ class Gatherer:
         """`change` is already masked."""
         self._change = change
         self._access = Access(change.new, settings)
-        self._source = lru_cache(maxsize=128)(self._read_source)
+        self._sources: dict[str, Source] = {}
+        self._kept_bytes = 0
 
     def context(self, shard: Shard, budget_tokens: int) -> Context:
         read: dict[str, dict[str, str | None]] = {path: {} for path in shard.paths}
@@ -62,9 +65,15 @@ class Gatherer:
             return False
         return file.status == "deleted" or self._access.allows(file.path)
 
-    def _read_source(self, path: str) -> Source:
-        text = self._change.new.text(path) or ""
-        return Source(path, text if len(text) <= _LARGEST_FILE else "")
+    def _source(self, path: str) -> Source:
+        if path in self._sources:
+            return self._sources[path]
+        content = self._change.new.read(path) or b""
+        source = Source(path, decode(content) if len(content) <= _LARGEST_FILE else "")
+        if self._kept_bytes + len(source.text) <= _KEPT_BYTES:
+            self._kept_bytes += len(source.text)
+            self._sources[path] = source
+        return source
 
 
 class _Page:

@@ -21,6 +21,7 @@ _EVERYWHERE = re.compile(
     r"|clear|clone|split|start|value|items|count|index|debug|error|errorf|match|parse|build|append|remove|delete|update"
     r"|insert|values|filter|format|string|length|equals|unlock|extend|replace|default|context|contains|constructor"
     r"|to_?string|is_?empty|hash_?code|for_?each|(?:starts|ends)_?with|index_?of|(?:get|set)_?(?:name|value|id|type)"
+    r"|servehttp|(?:un)?marshaljson|compareto|set_?up|tear_?down"
     r"|get_?message|value_?of|__\w+__|(?:saturating|checked|wrapping|unwrap|as|to|try)_[a-z]+)",
     re.IGNORECASE,
 )

@@ -9,7 +9,7 @@ from .symbols import Definition, Outline, code_lines, outline_of
 
 WORD = re.compile(r"[^\W\d]\w*")
 _IMPORT = re.compile(
-    r"""^[ \t]*(?:(?:pub[ ])?(?:use|using|mod)[ ][\w:{}\s,*.=]{1,2000}+;
+    r"""^[ \t]*(?:(?:pub[ ])?(?:use|using|mod)[ ][\w:{}\s,*.=]{1,1000}+;
         | import[ ]*\([^)]{0,4000}\)
         | (?:import|export)(?:[ ]type)?[ ](?:\w+,[ ]*)?\{[^}]{0,4000}\}.*
         | from[ ]\S+[ ]import[ ]*\([^)]{0,4000}\)
@@ -32,7 +32,7 @@ def scopes_of(path: str) -> tuple[str, str]:
 
 
 class Source:
-    """Its text may be unmasked: only names and line numbers leave here."""
+    """Its text is not masked: only names and line numbers leave here."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path

@@ -104,7 +104,9 @@ def test_what_is_shown_is_masked_and_its_digest_noted(snapshot):
     assert box.read == {path: snapshot.digest(path) for path in ("src/app.py", "many/449.txt")}
 
 
-@pytest.mark.parametrize("form", ["{}", "{}|secret:", r"{}|\[secret", r"(?={})|= '\[", r"(?:{}|'\[s)", "(?i){}|secret"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{}|secret:", r"{}|\[secret", r"(?={})|= '\[", r"(?:{}|'\[s)", "(?i){}|secret", r"{}|\d\]"]
+)
 @pytest.mark.parametrize("path", ["", "src"])
 def test_search_answers_a_right_guess_at_a_secret_like_a_wrong_one(snapshot, form, path):
     right, wrong = (
@@ -121,7 +123,9 @@ def test_a_pattern_that_would_hang_or_is_broken_is_refused(monkeypatch, pattern)
     assert use(toolbox({"a.txt": "a" * 200 + "!"}), "search", pattern=pattern).result.failed
 
 
-ATOMS = st.sampled_from(["a", "b", "ab", ".", r"\.", r"\w", "[ab]", "[^a]", "(a|b)", "(?:ab|c)", "(a(b|c))", "(?!a)b"])
+ATOMS = st.sampled_from(
+    ["a", "b", "ab", "aba", ".", r"\.", r"\w", "[ab]", "[^a]", "(a|b)", "(?:ab|c)", "(a(b|c))", "(?!a)b"]
+)
 PIECES = st.tuples(ATOMS, st.sampled_from(["", "", "?", "*", "+", "{2}", "{0,1}", "+?"])).map("".join)
 BRANCHES = st.lists(st.lists(PIECES, min_size=1, max_size=3).map("".join), min_size=1, max_size=2).map("|".join)
 
