@@ -70,6 +70,7 @@ def sync(
                 if received.purged:
                     on_purge(received.purged)
                     purge(ledger, received.purged, by="blindjury", reason="Another clone purged the same text.")
+                    continue  # with a new listing: that purge deleted the back end's cache
                 new_purge = bool((ledger.purges().keys() & listing.versions.keys()) - seen.versions.keys())
                 for event in tampering(ledger, remote.name, seen, listing, received.theirs, new_purge):
                     ledger.append([event])
@@ -148,9 +149,12 @@ def _outgoing(
         held = {sealed for sealed in record.seals() if replacements.current(sealed) in record.parts.keys() - published}
         secret = held & secret_seals(record, sensitive) if sensitive is not None else set()
         outgoing.withheld += bool(secret)
+        stale = _any_purged(set(published), replacements)
+        if their_record and record.flaw(replacements) and not (stale or held - secret):
+            continue  # it would mend nothing, and make the damage look like withholding
         if (copy := record.render(replacements, without=secret)) != there:
             outgoing.copies[record_id] = copy
-            outgoing.erase |= _any_purged(set(published), replacements)
+            outgoing.erase |= stale
     for record_id, event in purges.items():
         rubble = [each for each in event.lost if each in theirs and is_rubble(each, theirs[each])]
         outgoing.copies |= {each: None for each in rubble if each not in outgoing.copies}

@@ -1,0 +1,39 @@
+import pytest
+
+from support.ledgers import A, B, C, finding, ledger_of, run
+
+
+@pytest.fixture
+def ledger(repo):
+    with ledger_of(repo) as made:
+        made.append([run(), finding(A, "suspect"), finding(B, "confirmed"), finding(C, "disputed")])
+        yield made
+
+
+def test_one_decision(repo, ledger):
+    assert repo.run("triage", "F-a", "dismiss", "--reason", "By design").out.startswith(f"{A} is dismissed")
+    (shown,) = repo.run("triage", "F-a", "reopen", "--reason", "Not so", "--format", "json").json["findings"]
+    assert (shown["status"], shown["decision"]["by"]) == ("suspect", "Dev <dev@example.invalid>")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("F-a dismiss", "give a reason"),
+        ("F-a", "say what to do"),
+        ("F-9 confirm --reason r", "no finding"),
+        ("F-a waive --reason r --until 03/04/2999", "ambiguous"),
+    ],
+)
+def test_bad_usage(repo, ledger, words, cause):
+    outcome = repo.run("triage", *words.split())
+    assert (outcome.code, cause in outcome.err) == (2, True)
+
+
+def test_the_walk_starts_with_disputes_and_keeps_what_was_decided(repo, ledger):
+    answers = ["what", "h", "c", "Real", "w", "Later", "1/2/99", "w", "Later", "30d"]
+    outcome = repo.run("triage", stdin="\r\n".join(answers).encode())
+    assert (outcome.code, "ambiguous" in outcome.err, "Story" in outcome.out) == (0, True, True)
+    assert outcome.out.endswith("2 decided, 1 still waiting.\n")
+    assert [ledger.find(id).finding.status for id in (A, B, C)] == ["suspect", "waived", "confirmed"]
+    assert [each["id"] for each in repo.run("triage", "--format", "json").json["findings"]] == [A]
