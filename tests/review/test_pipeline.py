@@ -196,8 +196,11 @@ def test_a_check_is_one_more_vote_and_judges_do_not_see_it(jury):
     jury.repo.commit({"tool.py": SHELL})
     injection = {
         **OFF_BY_ONE,
-        **{"path": "tool.py", "line": 5, "quote": "subprocess.run(cmd, shell=True)"},
-        **{"title": "Command injection in run()", "evidence": "cmd reaches the shell unquoted."},
+        "path": "tool.py",
+        "line": 5,
+        "quote": "subprocess.run(cmd, shell=True)",
+        "title": "Command injection in run()",
+        "evidence": "cmd reaches the shell unquoted.",
     }
     finding = only(jury.review(says=only_a(report(injection))))
     assert (finding["status"], finding["votes"][0], finding["votes"][1][:6]) == ("confirmed", "a", "check:")
