@@ -1,0 +1,1 @@
+"""Measuring a setting against labelled changes."""

@@ -1,0 +1,73 @@
+"""Whether a finding is a labelled comment, decided by place and words. benchmarks/plain_prompt.py measures the rule."""
+
+import math
+from collections.abc import Sequence
+
+from ..jury.wording import terms
+from .cases import Comment, Span
+from .outcomes import Reported
+
+# The share of their words that two texts must have in common: on the same lines, and anywhere else.
+HERE = 0.15
+ELSEWHERE = 0.35
+# The same, for two comments on the same lines to be one defect.
+REPEAT = 0.3
+
+# A long quote must not buy a finding every comment beneath it.
+_QUOTE_REACH = 2
+
+Defect = tuple[Comment, ...]
+
+
+def defects_of(comments: Sequence[Comment]) -> list[Defect]:
+    """Several reviewers often make one point. It is one defect to find, in any of their wordings."""
+    groups: list[list[Comment]] = []
+    for comment in comments:
+        group = next((group for group in groups if any(_repeats(comment, other) for other in group)), None)
+        if group is None:
+            groups.append([comment])
+        else:
+            group.append(comment)
+    return [tuple(group) for group in groups]
+
+
+def link(findings: Sequence[Reported], defects: Sequence[Defect]) -> dict[int, int]:
+    """Finding's index -> defect's index. One to one, the strongest pairs first."""
+    pairs = sorted(
+        (-max(strength(finding, comment) for comment in defect), i, k)
+        for i, finding in enumerate(findings)
+        for k, defect in enumerate(defects)
+    )
+    links: dict[int, int] = {}
+    for weakness, i, k in pairs:
+        if weakness < 0 and i not in links and k not in links.values():
+            links[i] = k
+    return links
+
+
+def strength(finding: Reported, comment: Comment) -> float:
+    """Zero for no match."""
+    last = finding.line + min(finding.quote.strip().count("\n"), _QUOTE_REACH)
+    side = "left" if finding.side == "old" else "right"
+    here = any(_touches(span, finding.path, side, finding.line, last) for span in (comment, *comment.also))
+    shared = overlap(f"{finding.title}. {finding.evidence}", comment.text)
+    if here and (shared >= HERE or comment.match == "place"):
+        return shared + ELSEWHERE - HERE
+    return shared if shared >= ELSEWHERE else 0.0
+
+
+def overlap(a: str, b: str) -> float:
+    """The cosine of two sets of words. Padding a text lowers it, and repeating a word does not raise it."""
+    ours, theirs = set(terms(a)), set(terms(b))
+    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
+
+
+def _repeats(a: Comment, b: Comment) -> bool:
+    together = _touches(a, b.path, b.side, b.line or 1, b.end_line or b.line or math.inf)
+    return together and overlap(a.text, b.text) >= REPEAT
+
+
+def _touches(span: Span, path: str, side: str, first: int, last: float) -> bool:
+    if span.path != path:
+        return False
+    return span.line is None or (span.side == side and first <= (span.end_line or span.line) and span.line <= last)
