@@ -38,7 +38,7 @@ CLUES = (
     Clue(Signal.sink, _SHELL, "sh bash zsh cmd", r"""@(\.exe)?["']\s*,\s*["'][-/]c["']|\b(ba)?sh -c\b"""),
     Clue(Signal.sink, _SHELL, "child_process cp getRuntime", r"@['\"()]*\.exec\("),
     Clue(Signal.sink, "pipes a download into a shell", "curl wget", r"@.{0,300}\|\s*(sudo\s+)?(ba|z)?sh\b"),
-    Clue(Signal.sink, "runs text as code", "eval exec", _BARE_CALL + r"""|^\s*eval\s+["$]"""),
+    Clue(Signal.sink, "runs text as code", "eval exec", _BARE_CALL + r"""|^[ \t]*eval\s+["$]"""),
     Clue(Signal.sink, "runs text as code", "Function", r"\bnew @\("),
     Clue(Signal.sink, "runs text as code", "runInNewContext runInThisContext instance_eval class_eval __import__"),
     Clue(Signal.sink, "runs text as code", "render_template_string ScriptEngineManager SpelExpressionParser"),

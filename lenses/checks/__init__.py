@@ -60,9 +60,13 @@ def _ruff(files: list[tuple[Source, str]], failures: list[str]) -> list[Hit]:
 
     try:
         return ruff.check(files)
+    except ruff.Crash as error:
+        if half := len(files) // 2:  # so that one file does not spoil the rest
+            return _ruff(files[:half], failures) + _ruff(files[half:], failures)
+        failures.append(f"{error} on {files[0][0].path}")
     except CheckError as error:
         failures.append(str(error))
-        return []
+    return []
 
 
 def _presentable(hits: list[Hit], masker: Masker) -> tuple[Hit, ...]:

@@ -9,6 +9,7 @@ from textwrap import dedent
 from .languages import PYTHON, Language
 
 _LONGEST_STATEMENT = 12
+_DEEPEST = 50
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 _STRING = r"""(?P<long>"{3}|'{3}|`)[\s\S]*?(?P=long)|(?P<quote>["'])(?:\\.|[^\\\n]){0,500}?(?P=quote)"""
 _OPENS_STRING = re.compile(r"(^|[=(\[{,:+?>]|\breturn)\s*[A-Za-z]{0,4}$")
@@ -30,11 +31,11 @@ def blocks(text: str, added: Container[int], language: Language) -> Iterator[tup
 def _balanced(block: str, language: Language) -> str:
     """Blanks the end of a comment or string that began before the block, and closes one that runs past it."""
     if language is not PYTHON:
-        closing = re.search(r"(?m)\*/\s*$", block)
+        closing = re.search(r"(?m)\*/[ \t]*$", block)
         if closing and "/*" not in block[: closing.start()]:
             block = _blank(block, closing.end())
         block = re.sub(r"(?m)^[ \t]*\*( .*)?$", "", block)
-        if re.search(r"(?m)^\s*/\*", block.rpartition("*/")[2]):
+        if re.search(r"(?m)^[ \t]*/\*", block.rpartition("*/")[2]):
             block += "*/"
     quote = "`" if language.name in ("javascript", "go") else '"""'
     if language is PYTHON and quote not in block:
@@ -60,7 +61,7 @@ def _bracketed(block: str, language: Language) -> str:
             opened.pop()
         return token[0]
 
-    return re.sub(rf"{comment}|{_STRING}|[()\[\]{{}}]", mend, block) + "\n" + "".join(reversed(opened))
+    return re.sub(rf"{comment}|{_STRING}|[()\[\]{{}}]", mend, block) + "\n" + "".join(reversed(opened[-_DEEPEST:]))
 
 
 def _starts_inside(block: str, quote: str) -> bool:

@@ -22,6 +22,10 @@ _USUAL_IMPORTS = "import httpx, logging, requests, ssl, tempfile, yaml\n"
 _TEMPLATE = re.compile(r"\{%|\{\{ ?cookiecutter")
 
 
+class Crash(CheckError):
+    """As when an expression nested thousands deep overflows its stack."""
+
+
 class _Report(NamedTuple):
     code: str
     line: int
@@ -93,7 +97,7 @@ def _run(files: Sequence[tuple[Source, str]], *, fragments: bool) -> list[list[_
 
 
 def _ruff(folder: str) -> bytes:
-    from ruff import find_ruff_bin
+    from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
     codes = ",".join(code for rule in rules() for code in rule.ruff if code != _SYNTAX)
     options = "--isolated --no-cache --ignore-noqa --no-respect-gitignore --no-fix --exit-zero --output-format=json"
@@ -106,6 +110,8 @@ def _ruff(folder: str) -> bytes:
         timeout=_SECONDS,
         check=False,
     )
+    if done.returncode < 0:
+        raise Crash(f"ruff was ended by signal {-done.returncode}")
     if done.returncode:
         raise CheckError(
             f"ruff failed with status {done.returncode}: {done.stderr.decode(errors='replace')[:300].strip()}"

@@ -11,10 +11,12 @@ _NAME = rf"""[\w.`"\[\]{_HOLE}]+"""
 _COMPARISON = rf"""\(?{_NAME}\s*(?:[=<>]|!=|(?:NOT )?I?LIKE\b|(?:NOT )?IN\s*\()"""
 # In capitals the keywords are enough. In lower case they are also English, so more of the grammar must be there.
 _STATEMENT = re.compile(
-    rf"""[\s({_HOLE}{HARMLESS}]*(?:
-        (?:WITH\s.{{1,500}}?)?SELECT\s.{{1,2000}}?\bFROM\s | (?:INSERT|REPLACE)\s+(?:\w+\s+){{0,2}}INTO\s | DELETE\s+FROM\s
-      | UPDATE\s+{_NAME}\s+SET\s | DROP\s+TABLE\s | ORDER\s+BY\s | (?:WHERE|AND|OR)\s+{_COMPARISON}
-      | (?i: select\s+(?:\*|count\(.{{1,40}}\)|{_NAME}(?:\s*,\s*{_NAME})+)\s+from\s+{_NAME}(?:\s*$|\s+(?:order|limit|join))
+    rf"""[\s({_HOLE}{HARMLESS}]{{0,200}}(?:
+        (?:WITH\s.{{1,500}}?)?SELECT\s.{{1,2000}}?\bFROM\s | (?:INSERT|REPLACE)\s+(?:\w+\s+){{0,2}}INTO\s
+      | DELETE\s+FROM\s | UPDATE\s+{_NAME}\s+SET\s | DROP\s+TABLE\s
+      | ORDER\s+BY\s | (?:WHERE|AND|OR)\s+{_COMPARISON}
+      | (?i: select\s+(?:\*|count\(.{{1,40}}\)|{_NAME}(?:\s*,\s*{_NAME})+)\s+from\s+{_NAME}
+                 (?:\s*$|\s+(?:order|limit|join))
            | (?:select\s.{{1,500}}?|delete)\s+from\s.{{1,300}}?\swhere\s+{_COMPARISON}
            | insert\s+into\s+{_NAME}\s*(?:\([^)]*\)\s*)?values\s*\( | update\s+{_NAME}\s+set\s+{_NAME}\s*= )
     )""",

@@ -13,7 +13,7 @@ from .hit import CheckError, Hit
 from .languages import Language
 from .rulebook import Matcher, Rule, rules
 from .sql import injected
-from .strings import Hole, Layout
+from .strings import HARMLESS, Hole, Layout, Origin
 
 _NEAR = 12  # lines around an added one in which a rule's cue is looked for
 
@@ -90,7 +90,20 @@ def _holes(node: SgNode, matcher: Matcher, bindings: Bindings) -> list[Hole]:
         return []  # Java's exec(String[]) takes arguments, not a command line
     layout = Layout(bindings)
     parts = [part for name in ("VALUE", "MORE") if (value := node.get_match(name)) for part in layout.parts(value)]
-    return injected(node, parts) if matcher.when == "sql" else [part for part in parts if isinstance(part, Hole)]
+    if matcher.when == "sql":
+        return injected(node, parts)
+    holes = [part for part in parts if isinstance(part, Hole)]
+    if given and not holes and HARMLESS not in parts and _is_global_variable(given, bindings):
+        return [Hole(given, Origin.caller)]
+    return holes
+
+
+def _is_global_variable(name: SgNode, bindings: Bindings) -> bool:
+    """In Python, any importer can set one, whatever it starts as. Capitals say that none should."""
+    if name.kind() != "identifier" or name.text().isupper():
+        return False
+    assignments = [binding.value.parent() for binding in bindings.of(name) if binding.value]
+    return any(node and node.kind() == "assignment" and node.range().start.column == 0 for node in assignments)
 
 
 def _is_array(name: SgNode, bindings: Bindings) -> bool:

@@ -7,13 +7,13 @@ from ..words import words
 from .secret import Secret
 from .values import is_sequence, is_stand_in, looks_random
 
-_URL = re.compile(r"""://([^\s:/@"'`]{0,100}):([^\s/"'`]{1,200})@([\w.-]+|\[|\$|\{)""")
+_URL = re.compile(r"""://([^\s:/@"'`]{0,100}+):([^\s/"'`]{1,200})@([\w.-]+|\[|\$|\{)""")
 _NOWHERE = re.compile(r"localhost|127\.|0\.0\.0\.0|(.*\.)?example\.(com|org|net)$|.*\.(test|invalid|example)$|[^.]*$")
 _PLAIN_PASSWORD = re.compile(r"pass|pwd|secret|token|key|admin|root|guest|^[A-Za-z_-]*$|^\W*$", re.IGNORECASE)
 
 _QUOTED = re.compile(r"""(["'`])(?:(Bearer|Basic|Token|token) )?([^\s"'`]{10,400})(?=\\?\1)""")
-_BARE = re.compile(r"""[:=][ \t]*(?:(Bearer|Basic|Token|token) )?([^\s"'`=][^\s"'`]{9,400})(?![^\s"'`])""")
-_IN_SETTINGS_STRING = re.compile(r"""[;?&](\w{3,20})=([^\s"'`;&]{10,400})""")
+_BARE = re.compile(r"""[:=][ \t]*(?:(Bearer|Basic|Token|token) )?([^\s"'`=][^\s"'`]{9,400}+)(?![^\s"'`])""")
+_IN_SETTINGS_STRING = re.compile(r"""[;?&](\w{3,20})=([^\s"'`;&]{10,400}+)""")
 _ELEMENT = re.compile(r"<([\w.-]{3,40})>([^\s<>]{10,400})</")
 # Read backwards from the value: the operator, an optional type, then the name.
 _NAME_BEFORE = re.compile(

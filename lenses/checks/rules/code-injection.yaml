@@ -13,6 +13,8 @@ matchers:
       all:
         - has: {field: function, regex: '^(eval|exec)$'}
         - has: {field: arguments, has: {nthChild: 1, pattern: $VALUE, not: {regex: '^compile\(|\.read(_text)?\('}}}
+        # Code that keeps a namespace to run things in is an interpreter, and means to be.
+        - not: {has: {field: arguments, has: {nthChild: 2, not: {kind: dictionary}}}}
   - languages: [javascript]
     needs: '\beval\('
     when: variable

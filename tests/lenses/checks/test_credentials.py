@@ -179,6 +179,7 @@ def test_deleted_and_unchanged_secrets_are_masked_but_are_not_hits():
 def test_a_clean_change_does_not_import_detect_secrets():
     program = (
         "import sys; from blindjury.lenses.checks import run_checks; from blindjury.lenses.source import Source;"
-        "run_checks([Source('a.py', {1: 'token = 1'}, [], lambda: 'token = 1')]); print('detect_secrets' in sys.modules)"
+        "run_checks([Source('a.py', {1: 'token = 1'}, [], lambda: 'token = 1')]);"
+        "print('detect_secrets' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"

@@ -1,9 +1,12 @@
 """Each rule: code on which it fires, and code like it on which it stays quiet."""
 
+import re
+
 import pytest
 
 from blindjury.lenses.checks import run_checks
 from blindjury.lenses.checks.rulebook import rules
+from support.repos import PROJECT
 from support.sources import fragment, source
 
 # The body goes on line 4, in a function with the parameters x (text) and n (a number).
@@ -137,7 +140,10 @@ QUIET = {
         ("go", 'db.Query(fmt.Sprintf("SELECT * FROM %s WHERE id = $%d", table, n), x)'),
         ("java", 'db.prepare("SELECT * FROM " + TABLE + " WHERE id = ? LIMIT " + n);'),
     ],
-    "code-injection": [("py", "eval('1'); db.eval(x); exec(open('v.py').read())"), ("js", "db.eval(x); eval('1');")],
+    "code-injection": [
+        ("py", "eval('1'); db.eval(x); exec(x, n); exec(open('v.py').read())"),
+        ("js", "db.eval(x); eval('1');"),
+    ],
     "tls-verification-off": [
         ("py", "requests.get(x, verify=n)"),
         ("js", "if (x) { g({ rejectUnauthorized: false }); }"),
@@ -188,6 +194,11 @@ def hits(changed):
     checked = run_checks([changed])
     assert checked.failures == ()
     return checked.hits
+
+
+def test_the_manual_lists_every_rule_with_its_severity():
+    manual = (PROJECT / "docs/checks.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \| (\w+) ", manual)) == {(rule.name, rule.severity) for rule in rules()}
 
 
 def test_every_rule_has_both_kinds_of_case():

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from ruff import find_ruff_bin
 
 from blindjury.lenses.checks import run_checks
 from blindjury.review.change.freeze import Target, freeze
@@ -81,6 +82,26 @@ def test_odd_characters_move_no_line(odd):
     assert found(source("a.py", text)) == [("tls-verification-off", 3), ("code-injection", 4)]
 
 
+def test_a_global_command_is_a_variable_unless_it_is_in_capitals():
+    assert found(source("a.py", "import os\ncmd = 'ls'\nos.system(cmd)")) == [("shell-injection", 3)]
+    assert found(source("a.py", "import os\nCMD = 'ls'\nos.system(CMD)")) == []
+
+
+def test_a_file_that_crashes_ruff_spoils_no_other(monkeypatch, tmp_path):
+    stand_in = tmp_path / "ruff"
+    stand_in.write_text(f'#!/bin/sh\ngrep -q poison *.py && kill -9 $$\nexec "{find_ruff_bin()}" "$@"\n')
+    stand_in.chmod(0o755)
+    monkeypatch.setattr("ruff.find_ruff_bin", lambda: str(stand_in))
+    checked = run_checks([source("a.py", "x = 1"), source("b.py", "poison = 1"), source("c.py", INSECURE)])
+    assert [hit.path for hit in checked.hits] == ["c.py"]
+    assert checked.failures == ("ruff was ended by signal 9 on b.py",)
+
+
+def test_a_name_built_from_itself_many_times_is_followed_once():
+    text = "import os\ndef f(x):\n    c = 'ls '\n" + "    c = c + c + x\n" * 15 + "    os.system(c)"
+    assert found(source("a.py", text)) == [("shell-injection", 19)]
+
+
 def test_a_script_is_known_by_its_first_line():
     assert found(source("bin/tool", "#!/usr/bin/env python3\neval(input())")) == [("code-injection", 2)]
 
@@ -114,7 +135,8 @@ def test_missing_text_causes_no_hit(path, text):
 
 
 def test_a_fragment_that_starts_inside_a_docstring_is_read_after_it():
-    text = '    The end.\n    """\n    os.system(x)\n    return requests.get(\n        x, verify=False\n    )\n\ndef g():\n    """More'
+    text = '    The end.\n    """\n    os.system(x)\n    return requests.get(\n        x, verify=False\n    )'
+    text += '\n\ndef g():\n    """More'
     assert found(fragment("a.py", text)) == [("shell-injection", 42), ("tls-verification-off", 44)]
 
 
