@@ -55,7 +55,7 @@ def _hits(source: Source, reports: list[_Report], *, whole: bool) -> Iterator[Hi
         rule = by_code.get(code)
         if not rule or line not in source.added or not rule.covers(source.path) or (rule.whole and not whole):
             continue
-        if (rule.unless and re.search(rule.unless, message)) or message in said:
+        if (rule.unless and re.search(rule.unless, f"{message}\n{source.added[line]}")) or message in said:
             continue
         if code == "F821":
             said.add(message)  # one missing import is one defect, however often the name is used

@@ -1,8 +1,8 @@
 # The rules that only ruff has. Its own message follows the title as evidence. `whole` rules need the whole file,
-# and `unless` drops a hit by its message.
+# and `unless` drops a hit by its message or its line.
 unsafe-yaml:
   {ruff: [S506], lens: security, severity: high, title: Unsafe YAML deserialization can execute arbitrary code,
-   unless: 'loader `(?!C?(Unsafe)?Loader`)'}
+   unless: 'loader `(?!C?(Unsafe)?Loader`)|SafeLoader\b'}
 debug-server: {ruff: [S201], lens: security, severity: high, title: Flask debug mode exposes a console that executes code}
 obsolete-tls: {ruff: [S502], lens: security, severity: high, title: Obsolete and insecure SSL or TLS protocol version}
 short-key: {ruff: [S505], lens: security, severity: medium, title: Cryptographic key is too short to be secure}

@@ -39,7 +39,7 @@ _CONSTANT = re.compile(
 )
 _SAFE_CALL = re.compile(
     r"(^|\.)(int|float|len|round|Number|parse(Int|Float|Long)|Itoa|FormatInt|toFixed|size|getpid|isoformat|strftime"
-    r"|uuid4|randomUUID|now|Identifier|Literal)$|^Math\.|^shlex\.|(?i:(?<!un)quote|(?<!un)escape|saniti[sz]e|placeholder|bind_?var)"
+    r"|bind|uuid4|randomUUID|now|Identifier|Literal)$|^Math\.|^shlex\.|(?i:(?<!un)quote|(?<!un)escape|saniti[sz]e|placeholder|bind_?var)"
 )
 _SAFE_NAME = re.compile(r"(?i)placeholder|bind_?var|qmarks|question_?marks|(?<!un)(escaped|quoted|saniti[sz]ed|safe)")
 _NUMERIC = re.compile(r"u?int\d*|float\d*|long|short|double|bool(ean)?|Integer|Long|Double|(uuid\.)?UUID")
