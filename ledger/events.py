@@ -161,6 +161,8 @@ class FixAttempt:
     proof_before: str = ""
     proof_after: str = ""
     votes: tuple[Vote, ...] = ()
+    edits: str = ""  # the fixer's edits as JSON, so that a fix that was never judged or applied need not be made again
+    resumed: bool = False  # it takes up the attempt of the same round in an earlier run, and is no new round
 
 
 @dataclass(frozen=True, slots=True)

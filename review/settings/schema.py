@@ -43,6 +43,7 @@ class Permissions(Section):
 class FixSettings(Section):
     timeout_seconds: float = Field(default=600, gt=0)
     allow_unsandboxed: bool = False
+    max_lines: int = Field(default=80, ge=1)
 
 
 class LedgerSettings(Section):
