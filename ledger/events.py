@@ -163,6 +163,7 @@ class FixAttempt:
     votes: tuple[Vote, ...] = ()
     edits: str = ""  # the fixer's edits as JSON, so that a fix that was never judged or applied need not be made again
     resumed: bool = False  # it takes up the attempt of the same round in an earlier run, and is no new round
+    output: str = ""  # of the command that the fix was rejected for
 
 
 @dataclass(frozen=True, slots=True)
