@@ -19,13 +19,13 @@ from .backend import (
     without_schema,
 )
 from .failures import Failure
-from .protocol import Reply, Request, Tokens, ToolCall
+from .protocol import CUT_OFF, Reply, Request, Tokens, ToolCall
 from .spec import ModelSpec
 
 PATH = "/chat/completions"
 REASONING = ("reasoning_content", "reasoning_details")  # some servers insist on getting these back
 FLAWS = {
-    "length": "the reply was cut off at its token limit",
+    "length": CUT_OFF,
     "model_length": "the reply was cut off at the end of the context window",
     "content_filter": "the reply was stopped by a content filter",
     "error": "the server failed in mid-reply",

@@ -63,6 +63,7 @@ class Gateway:
     async def complete(self, model: str, request: Request, *, seat: str, lens: str = "") -> Reply:
         """The model's reply, or its fallback's. Raises ModelError with every cause if there is none."""
         causes: list[str] = []
+        unusable = None
         for name in self._chain(model):
             line = self._lines[name]
             try:
@@ -71,7 +72,10 @@ class Gateway:
                 raise BudgetExhausted("; ".join([*causes, str(error)])) from None
             except ModelError as error:
                 causes.append(str(error))
-        raise ModelError("; then ".join(causes))
+                unusable = error.reply or unusable
+        failure = ModelError("; then ".join(causes))
+        failure.reply = unusable
+        raise failure
 
     def spend(self) -> tuple[Spend, ...]:
         return tuple(self._spend[key] for key in sorted(self._spend))

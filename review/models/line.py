@@ -46,13 +46,16 @@ class Line:
                 outcome = await self._finished(request, prefix, record)
         except Failure as failure:
             self._health.gave_up(failure, prefix)
-            flaw = str(failure)
-        else:
-            reply = outcome.reply
-            flaw = outcome.flaw or ("" if reply.text.strip() or reply.tool_calls else "the reply was empty")
-            if not flaw:
-                return reply
-        raise ModelError(f"{self.spec.label}: {excerpt(flaw, self.backend.secrets)}")
+            raise self._error(str(failure)) from None
+        reply = outcome.reply
+        if outcome.flaw or not (reply.text.strip() or reply.tool_calls):
+            raise self._error(outcome.flaw or "the reply was empty", reply)
+        return reply
+
+    def _error(self, cause: str, reply: Reply | None = None) -> ModelError:
+        error = ModelError(f"{self.spec.label}: {excerpt(cause, self.backend.secrets)}")
+        error.reply = reply
+        return error
 
     def _cacheable(self, request: Request) -> bool:
         smallest = SMALLEST_CACHED.get(self.spec.provider, SMALLEST_CACHED_ELSEWHERE)

@@ -5,13 +5,13 @@ from typing import Any
 
 from . import loose
 from .backend import Attempt, Outcome, arguments, as_written, native, own_content
-from .protocol import Followup, Reply, Request, Tokens, ToolCall
+from .protocol import CUT_OFF, Followup, Reply, Request, Tokens, ToolCall
 from .spec import ModelSpec
 
 PATH = "/v1/messages"
 FINISHED = ("end_turn", "tool_use", "stop_sequence", "pause_turn")
 FLAWS = {
-    "max_tokens": "the reply was cut off at its token limit",
+    "max_tokens": CUT_OFF,
     "model_context_window_exceeded": "the reply was cut off at the end of the context window",
     "schema_enforcement_failed": "the server could not hold the reply to its schema",
     "refusal": "the model refused",

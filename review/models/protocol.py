@@ -6,9 +6,13 @@ from typing import Any, Literal
 
 Role = Literal["judge", "investigator", "referee", "fixer", "rejudge", "verifier"]
 
+CUT_OFF = "the reply was cut off at its token limit"  # in a ModelError's message, on every provider
+
 
 class ModelError(Exception):
     """No usable answer came. The message names the model and the cause."""
+
+    reply: "Reply | None" = None  # the last one that came and could not be used, unmasked; for traces
 
 
 class BudgetExhausted(ModelError):

@@ -5,12 +5,12 @@ from typing import Any
 
 from . import loose
 from .backend import Attempt, Outcome, as_written, native, own_content, prefix_key
-from .protocol import Reply, Request, Tokens, ToolCall
+from .protocol import CUT_OFF, Reply, Request, Tokens, ToolCall
 from .spec import ModelSpec
 
 PATH = "/responses"
 FLAWS = {
-    "max_output_tokens": "the reply was cut off at its token limit",
+    "max_output_tokens": CUT_OFF,
     "content_filter": "the reply was stopped by a content filter",
 }
 

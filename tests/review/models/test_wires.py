@@ -143,13 +143,15 @@ def test_chat_enforces_the_schema_only_where_it_cannot_suppress_tool_calls():
 
 @each_provider
 @pytest.mark.parametrize(
-    ("answer", "cause"), [(CutOff('{"findings": []}'), "cut off"), (Refusal(), "refused"), (" \n", "empty")]
+    ("answer", "cause"),
+    [(CutOff('{"findings": []}'), "cut off at its token limit"), (Refusal(), "refused"), (" \n", "empty")],
 )
 def test_an_unusable_reply_is_an_error_that_was_paid_for(provider, answer, cause):
     with ModelServer(lambda seen: answer) as server:
         through = gateway(served(server, provider))
-        with pytest.raises(ModelError, match=f"{provider}:m: .*{cause}"):
+        with pytest.raises(ModelError, match=f"{provider}:m: .*{cause}") as raised:
             ask(through)
+    assert raised.value.reply.tokens.output == through.spend()[0].output_tokens
     [spend] = through.spend()
     assert (spend.calls, spend.input_tokens) == (1, len(server.requests[0].text) // 4)
 
