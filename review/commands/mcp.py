@@ -1,0 +1,22 @@
+"""blindjury mcp"""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import typer
+
+from .options import Config
+
+app = typer.Typer()
+
+
+@app.command("mcp")
+def mcp(config: Config = None) -> None:
+    """Serve coding agents over MCP, on standard input and output. The project is the working folder's."""
+    from ..errors import UsageError
+
+    if find_spec("mcp") is None:
+        raise UsageError("the MCP server needs the extra `mcp`: pip install 'blindjury[mcp]'")
+    from ..agents.server import serve
+
+    serve(Path.cwd(), config)
