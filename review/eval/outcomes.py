@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ...ledger.events import Finding, Severity, Status
 from ..errors import UsageError
@@ -29,7 +29,7 @@ class Reported(Wording):
     status: Status = "confirmed"
     blocking: bool = False
     introduced: bool = True
-    voices: dict[str, Wording] = {}  # each judge's own first words for it
+    voices: dict[str, Wording] = Field(default_factory=dict)  # each judge's own first words for it
 
 
 class Outcome(Record):
@@ -38,7 +38,7 @@ class Outcome(Record):
     complete: bool = True
     reasons: tuple[str, ...] = ()
     whole: bool = True  # False: a bare patch, so judges had no other code
-    seats: dict[str, str] = {}
+    seats: dict[str, str] = Field(default_factory=dict)
     lenses: tuple[str, ...] = ()
     passes: int = 0
     findings: tuple[Reported, ...] = ()
@@ -48,7 +48,7 @@ class Outcome(Record):
     reused: int = 0  # answers that came from stored replies, at no cost
     tokens: int = 0
     cost_usd: float | None = 0
-    cost_by_seat: dict[str, float | None] = {}
+    cost_by_seat: dict[str, float | None] = Field(default_factory=dict)
 
 
 class Trial(Record):
@@ -83,7 +83,7 @@ def outcome_of(case_id: str, result: Result, *, whole: bool, reused: int) -> Out
 
 
 def _reported(finding: Finding, blocking: bool) -> Reported:
-    voices: dict[str, Wording] = {}
+    voices: dict[str, Wording] = Field(default_factory=dict)
     for vote in sorted(finding.votes, key=lambda vote: vote.sweep):
         if vote.kind == "reported" and vote.role in ("judge", "check"):
             words = Wording(
