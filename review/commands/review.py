@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .fix import AllowUnsandboxed, Lenses, finish_killed_fixes
 from .options import Base, Budget, Config, Fresh, Head, Judges, Output, Report, ReportFormat
 from .output import check_writable, emit, emit_json
 
@@ -19,11 +20,11 @@ def review(
     patch: Annotated[
         str | None, typer.Option("--patch", metavar="FILE", help="Review a diff; - reads standard input.")
     ] = None,
+    fix: Annotated[bool, typer.Option("--fix", help="Then fix the confirmed findings that block.")] = False,
+    allow_unsandboxed: AllowUnsandboxed = False,
     judge: Judges = None,
     no_model: Annotated[bool, typer.Option("--no-model", help="Let the checks be the whole jury.")] = False,
-    lens: Annotated[
-        list[str] | None, typer.Option("--lens", metavar="NAME", help="Use this lens, not those routed. Repeatable.")
-    ] = None,
+    lens: Lenses = None,
     passes: Annotated[int | None, typer.Option(metavar="N", min=1, help="Lower the cap of 4 passes.")] = None,
     budget: Budget = None,
     fresh: Fresh = False,
@@ -50,12 +51,21 @@ def review(
 
     if no_model and (judge or rejudge):
         raise UsageError("--no-model does not go with --judge or --rejudge.")
+    if fix and no_model:
+        raise UsageError("--fix does not go with --no-model: a model must write each fix, and judges must rule on it.")
+    if allow_unsandboxed and not fix:
+        raise UsageError("--allow-unsandboxed goes with --fix.")
     if plan and format not in (ReportFormat.terminal, ReportFormat.json):
         raise UsageError(f"--plan prints as terminal or json, not as {format}.")
     check_writable(output)
     target = Target(base, head, staged, None if patch is None else read_patch(patch))
     options = Options(no_model, lens or (), passes, budget, fresh, rejudge or ())
-    case = local_case(Path.cwd(), target, options, config=config, judges=judge or ())
+    finish_killed_fixes()
+    case = local_case(Path.cwd(), target, options, config=config, judges=judge or (), fixing=fix and not plan)
+    if fix and not plan:
+        from ..fix.local import review_and_fix, unsandboxed
+
+        finish(run_case(unsandboxed(case) if allow_unsandboxed else case, review_and_fix), format, output)
     if not plan:
         finish(run_case(case, pipeline.review), format, output)
 

@@ -1,0 +1,63 @@
+"""blindjury fix"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Base, Budget, Config, Judges, Output, Report, ReportFormat
+from .output import check_writable
+
+app = typer.Typer()
+
+Lenses = Annotated[
+    list[str] | None, typer.Option("--lens", metavar="NAME", help="Use this lens, not those routed. Repeatable.")
+]
+AllowUnsandboxed = Annotated[
+    bool, typer.Option("--allow-unsandboxed", help="Run the fixer's tests even where there is no sandbox.")
+]
+
+
+@app.command("fix")
+def fix(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Confirmed findings. With none, all that block.")
+    ] = None,
+    base: Base = None,
+    judge: Judges = None,
+    lens: Lenses = None,
+    budget: Budget = None,
+    allow_unsandboxed: AllowUnsandboxed = False,
+    config: Config = None,
+    format: Report = ReportFormat.terminal,
+    output: Output = None,
+) -> None:
+    """Fix confirmed findings in the working tree, in at most 2 rounds.
+
+    A fix is applied, uncommitted, only once it has passed the guards, the tests and fresh judges.
+
+    Exit code: 0 nothing blocks any more, 1 a finding blocks, 2 bad usage, 3 incomplete.
+    """
+    from ..case import Options, local_case
+    from ..change.freeze import Target
+    from ..fix.local import fix_open, unsandboxed
+    from .running import finish, run_case
+
+    check_writable(output)
+    finish_killed_fixes()
+    options = Options(lenses=lens or (), budget_usd=budget)
+    case = local_case(Path.cwd(), Target(base), options, config=config, judges=judge or (), fixing=True)
+    case = unsandboxed(case) if allow_unsandboxed else case
+    finish(run_case(case, lambda session: fix_open(session, ids or ())), format, output)
+
+
+def finish_killed_fixes() -> None:
+    """Before the working tree is read, since a run that died may have written half of a fix."""
+    from ..change.repository import Repository
+    from ..settings.home import home
+
+    folder = home(Repository.find(Path.cwd()))
+    if (folder / "fix").is_dir():
+        from ..fix.journal import recover
+
+        recover(folder)

@@ -1,0 +1,57 @@
+"""What the ledger says was already tried on a finding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...ledger.events import Decision, Finding, FixAttempt
+from ..session import Session
+from .patches import signed_lines
+
+MAX_ROUNDS = 2
+
+
+@dataclass(slots=True)
+class Past:
+    rounds: int = 0  # its own and those it inherited, since a person last reopened it
+    attempts: list[FixAttempt] = field(default_factory=list)  # its own, one a round
+    serial: int = 0  # every round it ever had; labels carry it, so that a new round is never given an old reply
+    ancestry: list[str] = field(default_factory=list)  # the patches that brought it in
+    same_code: bool = False  # the latest attempt was made on the very tree that is under review
+
+    @property
+    def unfinished(self) -> FixAttempt | None:
+        """A fix that is paid for and counted, but was never judged or never applied."""
+        last = self.attempts[-1] if self.attempts else None
+        return last if last and last.outcome in ("unjudged", "verified") and not last.applied else None
+
+    def add(self, attempt: FixAttempt) -> None:
+        self.attempts = [*(other for other in self.attempts if other.round != attempt.round), attempt]
+        self.serial += not attempt.resumed
+        self.rounds = max(self.rounds + (not attempt.resumed), attempt.round)
+
+
+def past_of(session: Session, finding: Finding) -> Past:
+    story = session.ledger.story(finding.id)
+    origins = _origins(session, finding, story[0].at) if story else []
+    past = Past(max((attempt.round for attempt in origins), default=0), ancestry=[one.patch for one in origins])
+    for entry in story:
+        event = entry.event
+        if isinstance(event, FixAttempt):
+            past.add(event)
+            past.same_code = entry.run is not None and entry.run.tree == session.case.change.tree
+        elif isinstance(event, Decision) and event.action == "reopen":
+            past = Past(serial=past.serial)
+    return past
+
+
+def _origins(session: Session, finding: Finding, first_seen: str) -> Sequence[FixAttempt]:
+    """The fixes that brought it in. A later review may be the first to see that, and then it names no parent."""
+    entries = session.ledger.entries(FixAttempt, session.case.change.key)
+    earlier = [entry.event for entry in entries if entry.at <= first_seen and entry.event.outcome == "verified"]
+    quoted = {(finding.path, "+", line.strip()) for line in finding.quote.split("\n")}
+    return [
+        attempt
+        for attempt in earlier
+        if attempt.finding != finding.id
+        if attempt.finding == finding.parent or not quoted.isdisjoint(signed_lines(attempt.patch))
+    ]

@@ -1,0 +1,42 @@
+"""Fixing from the command line: the review that comes first, and what is checked before it is paid for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import pipeline
+from ..case import Case
+from ..jury.docket import make_docket
+from ..result import Result
+from ..session import Session
+from .loop import fix, not_confirmed
+
+
+def unsandboxed(case: Case) -> Case:
+    """With the user's leave to run a model's tests even where there is no sandbox."""
+    allowed = case.settings.fix.model_copy(update={"allow_unsandboxed": True})
+    return replace(case, settings=case.settings.model_copy(update={"fix": allowed}))
+
+
+async def review_and_fix(session: Session) -> Result:
+    return await fix(session, await pipeline.review(session), apply=True)
+
+
+async def fix_open(session: Session, ids: Sequence[str]) -> Result:
+    """The review only brings the ledger up to date with the working tree: what is remembered costs nothing."""
+    for prefix in ids:
+        standing = session.ledger.find(prefix)
+        status = standing.finding.status
+        # The review may find that a closed one is back.
+        if (standing.open_status if status in ("fixed", "obsolete") else status) != "confirmed":
+            raise not_confirmed(standing.finding.id, status)
+    return await fix(session, await pipeline.review(_as_remembered(session)), ids, apply=True)
+
+
+def _as_remembered(session: Session) -> Session:
+    """Judgments are remembered under their cap on passes, which the last review may have lowered."""
+    plan = session.plan
+    if plan.panel.seats:
+        for passes in range(plan.passes, 0, -1):
+            if not make_docket(lowered := replace(plan, passes=passes), session.recall).sittings:
+                return replace(session, plan=lowered)
+    return session

@@ -1,0 +1,124 @@
+"""What a fix run comes to, for the ledger and for the user, given which of its fixes reach the working tree."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...ledger.events import OPEN, Event, Finding, FixAttempt, Ruling, Run, Spend
+from ...lenses.paths import is_test
+from ..jury.account import known_findings, settle
+from ..jury.verdict import blocking_reasons, blocks, in_order
+from ..result import Result
+from ..session import Session
+from .draft import viewing
+from .hearing import followed, situated
+from .patches import Replacement
+from .work import Kept, Work
+
+
+@dataclass(frozen=True, slots=True)
+class FixResult(Result):
+    """The review and its fixes as one result, with the verified fixes as data. Neither of these is masked."""
+
+    replacements: tuple[Replacement, ...] = field(default=(), repr=False)
+    contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # each edited or new file, whole
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    run: Run
+    findings: tuple[Finding, ...]
+    attempts: tuple[FixAttempt, ...]
+    events: Sequence[Event]  # the run first
+
+
+def draw_up(session: Session, reviewed: Result, work: Work, landed: Sequence[Kept], mishaps: Sequence[str]) -> Record:
+    settings, applied = session.case.settings, {kept.finding for kept in landed}
+    contents = {path: kept.after.files.read(path) for kept in landed for path in kept.paths}
+    view = viewing(session, work.origin.with_files(contents))
+    attempts = tuple(
+        replace(one, applied=one.outcome == "verified" and one.finding in applied) for one in work.attempts.values()
+    )
+    findings = {finding.id: finding for finding in reviewed.findings}
+    events: list[Event] = []
+    if landed:
+        # Other findings have moved, and a waiver may have lapsed.
+        account = settle(view, [], known_findings(view, []))
+        events += account.events
+        findings |= {finding.id: finding for finding in account.findings if finding.id in findings}
+    for kept in landed:
+        events += situated(view, kept.seen)
+        for finding in situated(view, [work.findings[seen.id] for seen in kept.seen]):
+            # What this run's own rounds made of it is added below, as rulings.
+            findings[finding.id] = replace(finding, status="confirmed") if finding.status == "fixed" else finding
+
+    rulings = [ruling for attempt in attempts if (ruling := _ruling(view, work, findings, attempt))]
+    for seen in (seen for kept in work.kept if kept.finding not in applied for seen in kept.seen):
+        if seen.id not in findings and seen.parent:
+            # A review reopens it, with its parent's count, if that code ever arrives.
+            events.append(findings.setdefault(seen.id, seen))
+            rulings.append(Ruling(seen.id, "obsolete", "It is in a fix that was not applied."))
+    findings |= {ruling.finding: replace(findings[ruling.finding], status=ruling.status) for ruling in rulings}
+
+    blocking = [finding for finding in in_order(list(findings.values())) if blocks(finding, settings)]
+    run = view.describe(
+        "fix",
+        failures=[*mishaps, *_review_failures(session, reviewed), *work.failures],
+        reasons=blocking_reasons(blocking, settings),
+        blocking=[finding.id for finding in blocking],
+        passes=0,
+    )
+    run = replace(run, spend=_since(reviewed.run.spend, run.spend))
+    events = [run, *events, *attempts, *rulings, *dict.fromkeys(work.discarded)]
+    return Record(run, in_order(list(findings.values())), attempts, events)
+
+
+def _ruling(view: Session, work: Work, findings: Mapping[str, Finding], attempt: FixAttempt) -> Ruling | None:
+    finding, settings = findings.get(attempt.finding), view.case.settings
+    if finding is None or not (attempt.applied or (attempt.outcome == "disputed" and finding.status in OPEN)):
+        return None
+    surroundings = followed(view, [finding])[0].surroundings
+    if not attempt.applied:
+        # The split was about a fix that is not kept. It must not be what lets the unfixed code through.
+        frees = blocks(finding, settings, "confirmed") and not blocks(finding, settings, "disputed")
+        return (
+            None if frees else Ruling(finding.id, "disputed", attempt.reason, attempt.votes, surroundings=surroundings)
+        )
+    kept = next(kept for kept in reversed(work.kept) if kept.finding == finding.id)
+    new_here = any(seen.id == finding.id and seen.parent for other in work.kept for seen in other.seen)
+    earlier = (kept.before if new_here else work.origin).files
+    # Throwing a fix away often leaves its new test behind, so the code alone decides.
+    paths = [path for path in sorted(kept.paths) if path == finding.path or not is_test(path)] or sorted(kept.paths)
+    edited = [path for path in paths if earlier.digest(path) != view.case.change.new.digest(path)]
+    unfixed = {path: earlier.digest(path) or "" for path in edited if earlier.digest(path) or len(edited) == 1}
+    return Ruling(
+        finding.id, "fixed", attempt.reason, attempt.votes, attempt.fixer, attempt.proven, surroundings, unfixed
+    )
+
+
+def _review_failures(session: Session, reviewed: Result) -> list[str]:
+    """No fix makes an incomplete review whole."""
+    if reviewed.run.complete:
+        return []
+    blocked = [finding for finding in reviewed.findings if finding.id in reviewed.run.blocking]
+    verdicts = blocking_reasons(blocked, session.case.settings)
+    return [reason for reason in reviewed.run.reasons if reason not in verdicts] or ["The review is incomplete."]
+
+
+def _since(before: Sequence[Spend], now: Sequence[Spend]) -> tuple[Spend, ...]:
+    """The gateway is the review's, so that one budget covers both; each run records its own share."""
+    earlier = {(spend.role, spend.seat, spend.model, spend.lens): spend for spend in before}
+
+    def less(spend: Spend) -> Spend:
+        was = earlier.get((spend.role, spend.seat, spend.model, spend.lens))
+        if was is None:
+            return spend
+        return replace(
+            spend,
+            calls=spend.calls - was.calls,
+            input_tokens=spend.input_tokens - was.input_tokens,
+            cached_tokens=spend.cached_tokens - was.cached_tokens,
+            output_tokens=spend.output_tokens - was.output_tokens,
+            cost_usd=None if spend.cost_usd is None else spend.cost_usd - (was.cost_usd or 0),
+        )
+
+    return tuple(less(spend) for spend in now if spend not in before)

@@ -1,0 +1,104 @@
+"""A fix may add tests. It may not get through by taking from one, or by hushing a check."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ...ledger.events import Finding
+from ...lenses.paths import is_test
+from ..context.symbols import code_lines, outline_of
+from .errors import Rejected
+from .scope import Revision, words
+
+_SILENCER = re.compile(
+    r"""\b(noqa|nosec|nosemgrep|nolint|nosonar)\b | \b(type|pyright|mypy|ty):\s*ignore | \bpylint:\s*(disable|skip)
+    | pragma:?\s*(no\s*cover|allowlist|warning\s*\(?\s*disable) | (eslint|tslint|stylelint|oxlint)[-:]disable
+    | @ts-(ignore|nocheck|expect-error) | (biome|ast-grep|deno-lint)-ignore | \b(istanbul|c8|v8)\s+ignore
+    | @Suppress(Warnings)?\b | \#!?\[allow\( | (rubocop|swiftlint):disable | shellcheck\s+disable | gitleaks:allow
+    | \b(ruff|zizmor|lint):\s*(ignore|disable) | (filterwarnings|simplefilter)\(\s*["']ignore""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SKIP = re.compile(
+    r"""\b(pytest|mark|unittest)\.(skip|xfail|importorskip|exit|expectedFailure)\w* | @(skip\w*|expectedFailure)\b
+    | \b[sS]kipTest\b | \b__test__\b | \bpytestmark\b | \b(it|test|describe|suite|context|t|this)\.(skip|only|todo)\b
+    | ^\s*[xf](it|describe|test)\( | \b(skip|only|todo):\s*true | \bt\.Skip\w*\( | @(Disabled|Ignore)\b | \#\[ignore
+    | //go:build\s+ignore | \bautouse\b | \bos\._exit\b | \b(sys|process)\.exit\(0?\)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_DESELECTION = re.compile(r"--(deselect|ignore|passWithNoTests)|collect_ignore|testPathIgnorePatterns|\|\|\s*true\b")
+_TEST_SENSING = re.compile(r"""PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|["'](pytest|unittest)["']\s+in\b""")
+_RUNNER_FILE = re.compile(
+    r"(^|/)(conftest\.py|sitecustomize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.?mypy\.ini"
+    r"|\.?ruff\.toml|\.flake8|\.(eslint|mocha|pylint)rc[^/]*|(jest|vitest|eslint|karma)\.(conf|config|setup)\.\w+)$"
+)
+_ASSERTION = re.compile(r"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
+_VACUOUS = re.compile(
+    r"\bassert\s+(True|1)\s*$|\bor\s+True\b|\|\|\s*true\b|\bassertTrue\(True\)|\bexpect\(true\)", re.M
+)
+_TEST_CASE = re.compile(r"\b(def|func|fn|void)\s+[tT]est|\b(it|test)\s*\(|@Test\b|#\[test\]")
+_IMPORT = re.compile(r"\s*(from\s+\S+\s+import\b|import\b|(const|let|var)\b.*=\s*require\()")
+
+
+def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
+    for revision in revisions:
+        path, own = revision.path, revision.path == finding.path
+        if found := _gained(_SILENCER, revision):
+            raise Rejected(f"It silences a check in {path} with `{found}`.")
+        if not own and _RUNNER_FILE.search(path):
+            raise Rejected(f"It changes how tests or checks are run, in {path}.")
+        testing = is_test(path) or bool(_TEST_CASE.search(revision.before or "") and _ASSERTION.search(revision.after))
+        found = _gained(_SKIP, revision) if testing else _gained(_TEST_SENSING, revision)
+        if found := found or _gained(_DESELECTION, revision):
+            raise Rejected(f"It skips or evades a test in {path} with `{found}`.")
+        if is_test(path) and not own:
+            _check_only_adds(revision)
+        elif is_test(path) or path.endswith(".rs"):  # Rust keeps its tests beside the code
+            _check_no_fewer(revision)
+
+
+def _gained(pattern: re.Pattern[str], revision: Revision) -> str:
+    before, after = (Counter(found[0] for found in pattern.finditer(text)) for text in _texts(revision))
+    return next(iter(after - before), "").strip()
+
+
+def _texts(revision: Revision) -> tuple[str, str]:
+    return revision.before or "", revision.after
+
+
+def _live(revision: Revision) -> tuple[list[str], list[str]]:
+    """Both versions without comments and strings, where a test can be buried without losing a line."""
+    before, after = (code_lines(revision.path, text) for text in _texts(revision))
+    return before, after
+
+
+def _check_only_adds(revision: Revision) -> None:
+    path, (before, after) = revision.path, _live(revision)
+    imported = words(*filter(_IMPORT.match, revision.new))
+    lost = [*revision.removed, *(Counter(before) - Counter(after))]
+    if any(line.strip() and not (_IMPORT.match(line) and words(line) <= imported) for line in lost):
+        raise Rejected(f"It deletes or rewrites part of a test in {path}; a fix may only add tests.")
+    for block in revision.blocks:
+        added = [line for line in after[block.new_start : block.new_end] if line.strip()]
+        if _intrudes(added, before[block.end :]):
+            raise Rejected(f"It changes the course of an existing test in {path}; a fix may only add tests.")
+    old, new = (Counter(one.qualified for one in outline_of(path, code).definitions) for code in (before, after))
+    if twice := [name for name in new - old if name in old]:
+        raise Rejected(f"It hides {twice[0]} in {path} behind another definition of that name.")
+
+
+def _intrudes(added: Sequence[str], following: Sequence[str]) -> bool:
+    """Whether lines put before the rest of a test could keep it from running, or change what it checks."""
+    after = next((line for line in following if line.strip()), "")
+    within = after[:1].isspace() and not _TEST_CASE.search(after) and not after.lstrip().startswith(("@", "}", ")"))
+    plain = all(_ASSERTION.search(line) or _IMPORT.match(line) or line.rstrip().endswith(",") for line in added)
+    return within and not plain and not any(map(_TEST_CASE.search, added))
+
+
+def _check_no_fewer(revision: Revision) -> None:
+    """The finding is in the test itself, so its lines may change."""
+    before, after = ("\n".join(code) for code in _live(revision))
+    for pattern, what in ((_TEST_CASE, "a test"), (_ASSERTION, "an assertion")):
+        if len(pattern.findall(after)) < len(pattern.findall(before)):
+            raise Rejected(f"It deletes {what} in {revision.path}.")
+    if found := _gained(_VACUOUS, revision):
+        raise Rejected(f"It weakens a test in {revision.path} with `{found}`.")

@@ -1,0 +1,40 @@
+"""All that a fix run has done so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...ledger.events import Discard, Finding, FixAttempt
+from .draft import Draft
+from .edits import Edit
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Kept:
+    """A verified fix. Each is made on top of those before it."""
+
+    finding: str
+    edits: Sequence[Edit]  # unmasked, and without those that an earlier fix had already made
+    paths: frozenset[str]  # the files that it rests on
+    before: Draft
+    after: Draft
+    patch: str
+    seen: Sequence[Finding]  # what was sighted in the code that it made
+
+
+@dataclass(slots=True)
+class Work:
+    origin: Draft
+    findings: dict[str, Finding]  # as they stand with every kept fix in place
+    attempts: dict[tuple[str, int], FixAttempt] = field(default_factory=dict)  # by finding and round
+    kept: list[Kept] = field(default_factory=list)
+    discarded: list[Discard] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    circling: bool = False  # a fix undid an earlier one
+
+    @property
+    def draft(self) -> Draft:
+        return self.kept[-1].after if self.kept else self.origin
+
+    def note(self, attempt: FixAttempt) -> None:
+        self.attempts[attempt.finding, attempt.round] = attempt
