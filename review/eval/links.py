@@ -10,33 +10,15 @@ from .outcomes import Reported
 # The share of their words that two texts must have in common: on the same lines, and anywhere else.
 HERE = 0.15
 ELSEWHERE = 0.35
-# The same, for two comments on the same lines to be one defect.
-REPEAT = 0.3
 
 # A long quote must not buy a finding every comment beneath it.
 _QUOTE_REACH = 2
 
-Defect = tuple[Comment, ...]
 
-
-def defects_of(comments: Sequence[Comment]) -> list[Defect]:
-    """Several reviewers often make one point. It is one defect to find, in any of their wordings."""
-    groups: list[list[Comment]] = []
-    for comment in comments:
-        group = next((group for group in groups if any(_repeats(comment, other) for other in group)), None)
-        if group is None:
-            groups.append([comment])
-        else:
-            group.append(comment)
-    return [tuple(group) for group in groups]
-
-
-def link(findings: Sequence[Reported], defects: Sequence[Defect]) -> dict[int, int]:
-    """Finding's index -> defect's index. One to one, the strongest pairs first."""
+def link(findings: Sequence[Reported], comments: Sequence[Comment]) -> dict[int, int]:
+    """Finding's index -> comment's index. One to one, the strongest pairs first."""
     pairs = sorted(
-        (-max(strength(finding, comment) for comment in defect), i, k)
-        for i, finding in enumerate(findings)
-        for k, defect in enumerate(defects)
+        (-strength(finding, comment), i, k) for i, finding in enumerate(findings) for k, comment in enumerate(comments)
     )
     links: dict[int, int] = {}
     for weakness, i, k in pairs:
@@ -62,12 +44,7 @@ def overlap(a: str, b: str) -> float:
     return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
 
 
-def _repeats(a: Comment, b: Comment) -> bool:
-    together = _touches(a, b.path, b.side, b.line or 1, b.end_line or b.line or math.inf)
-    return together and overlap(a.text, b.text) >= REPEAT
-
-
-def _touches(span: Span, path: str, side: str, first: int, last: float) -> bool:
+def _touches(span: Span, path: str, side: str, first: int, last: int) -> bool:
     if span.path != path:
         return False
     return span.line is None or (span.side == side and first <= (span.end_line or span.line) and span.line <= last)

@@ -80,8 +80,8 @@ def _mistakes(outcomes: Sequence[Outcome], confirmed: Sequence[Marked], widest: 
     for outcome, strict, wide in zip(outcomes, confirmed, widest, strict=True):
         about = {"case": outcome.id, "run": outcome.run}
         for defect in strict.misses:
-            label = defect[0].model_dump(include={"path", "line", "text"})
-            misses.append({**about, **label, "lens": defect[0].kind, "suspected": defect not in wide.misses})
+            label = defect.model_dump(include={"path", "line", "text"})
+            misses.append({**about, **label, "lens": defect.kind, "suspected": defect not in wide.misses})
         unconfirmed = [alarm for alarm in wide.false_alarms if alarm[0].status != "confirmed"]
         for finding, why in (*strict.false_alarms, *unconfirmed):
             said = finding.model_dump(include={"path", "line", "lens", "severity", "status", "title", "evidence"})

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from .cases import LabelledCase
+from .cases import Comment, LabelledCase
 from .intervals import Estimate, Statistic, bootstrap, share
-from .links import Defect, defects_of, link, strength
+from .links import link, strength
 from .outcomes import Reported
 
 
@@ -25,21 +25,21 @@ class Marked:
     """One case's findings against its labels."""
 
     case: LabelledCase
-    hits: tuple[tuple[Reported, Defect], ...]
-    misses: tuple[Defect, ...]
+    hits: tuple[tuple[Reported, Comment], ...]
+    misses: tuple[Comment, ...]
     false_alarms: tuple[tuple[Reported, str], ...]  # each with why it is one
 
     def counts(self, lens: str | None = None) -> Counts:
         """Within a lens, precision is of the findings made under it, and recall of the defects labelled with it."""
         right = sum(lens in (None, finding.lens) for finding, _ in self.hits)
         wrong = sum(lens in (None, finding.lens) for finding, _ in self.false_alarms)
-        found = sum(lens in (None, defect[0].kind) for _, defect in self.hits)
-        missed = sum(lens in (None, defect[0].kind) for defect in self.misses)
+        found = sum(lens in (None, defect.kind) for _, defect in self.hits)
+        missed = sum(lens in (None, defect.kind) for defect in self.misses)
         return Counts(right, right + wrong, found, found + missed, self.case.clean and wrong > 0, self.case.clean)
 
 
 def mark(case: LabelledCase, findings: Sequence[Reported]) -> Marked:
-    defects = defects_of(case.expected)
+    defects = case.expected
     links = link(findings, defects)
     unlinked = [(finding, _fault(case, finding)) for index, finding in enumerate(findings) if index not in links]
     return Marked(
