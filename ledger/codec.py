@@ -6,7 +6,7 @@ dataclass declares, wherever the data came from.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cache
 from operator import attrgetter
@@ -63,10 +63,7 @@ def layout(kind: type) -> str:
 def checker(kind: type) -> Check:
     """A function from JSON data to a row. It adds the fields that it does not know to its second argument."""
     names = frozenset(member.name for member in members(kind))
-    plan = [
-        (member.name, member.hint if member.hint in (str, bool) else None, _check(member.hint), _absent(member))
-        for member in members(kind)
-    ]
+    plan = [(member.name, *_usual(member.hint), _check(member.hint), _absent(member)) for member in members(kind)]
 
     def check(data: Any, unknown: set[str]) -> Row:
         if type(data) is not dict:
@@ -74,19 +71,32 @@ def checker(kind: type) -> Check:
         if not names.issuperset(data):
             unknown.update(data.keys() - names)
         row = []
-        for name, simple, check_value, absent in plan:
+        for name, simple, usual, check_value, absent in plan:
             value = data.get(name, MISSING)
-            if type(value) is not simple:
+            found = type(value)
+            if found is simple and (usual is None or value in usual):
+                pass  # nearly every value, so it costs no call
+            elif value is MISSING:
+                if (value := absent) is MISSING:
+                    raise Malformed(f"{name} is missing")
+            else:
                 try:
-                    value = absent if value is MISSING else check_value(value, unknown)
+                    value = check_value(value, unknown)
                 except Malformed as error:
                     raise Malformed(f"{name}: {error}") from None
-                if value is MISSING:
-                    raise Malformed(f"{name} is missing")
             row.append(value)
         return tuple(row)
 
     return check
+
+
+def _usual(hint: Any) -> tuple[type | None, Container[Any] | None]:
+    """A type, and which of its values (None: all), that are valid as they stand."""
+    if get_origin(hint) in (Union, UnionType):
+        return _usual(get_args(hint)[0])
+    if get_origin(hint) is Literal:
+        return str, frozenset(get_args(hint))
+    return (int, range(LARGEST)) if hint is int else (hint if hint in (str, bool) else None, None)
 
 
 def _absent(member: Member) -> Any:

@@ -114,6 +114,8 @@ def connect(path: Path) -> sqlite3.Connection:
 def create(connection: sqlite3.Connection) -> None:
     """Leaves a transaction open: the index gets its signature only when the build commits."""
     connection.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {signature()};")
+    # Fewer, larger segments: merging small ones is most of the cost of a build.
+    connection.execute("INSERT INTO words (words, rank) VALUES ('hashsize', 16777216), ('automerge', 16)")
 
 
 def delete(path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 
 from .codec import KINDS, to_row
@@ -12,7 +12,7 @@ from .fold import Step, fold
 from .standing import Standing
 
 _LINEAGE = 32  # generations of fixes; the limit only ends a forged cycle
-_BATCH = 2000
+_BATCH = 5000
 
 _STEPS = """
 SELECT e.finding, r.scope, r.clock, r.at, r.id, e.position, e.type, e.body, e.withheld,
@@ -77,9 +77,22 @@ def refold(connection: sqlite3.Connection, ids: set[bytes]) -> None:
     old = connection.execute(f"SELECT n FROM standings WHERE id IN {among(connection, 'refolded', ids)}").fetchall()
     for table in ("standings", "bodies", "rendered", "words"):
         connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", old)
-    for finding, scope, steps in histories(connection, ids):
-        if standing := standing_of(connection, scope, steps):
-            _store(connection, finding, scope, standing, steps)
+    folded = (
+        (finding, scope, standing, steps)
+        for finding, scope, steps in histories(connection, ids)
+        if (standing := standing_of(connection, scope, steps))
+    )
+    # Table by table, which keeps each one's pages in the processor's cache.
+    while batch := list(islice(folded, _BATCH // 10)):
+        (last,) = connection.execute("SELECT coalesce(max(n), 0) FROM standings").fetchone()
+        rows, bodies, words = [], [], []
+        for number, (finding, scope, standing, steps) in enumerate(batch, last + 1):
+            rows.append((number, finding, scope, *_columns(standing, steps)))
+            bodies.append((number, pack(to_row(standing))))
+            words.append((number, _words(standing.finding, steps)))
+        connection.executemany(f"INSERT INTO standings VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        connection.executemany("INSERT INTO bodies VALUES (?, ?)", bodies)
+        connection.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
 
 
 def priority(finding: Finding) -> int:
@@ -87,34 +100,27 @@ def priority(finding: Finding) -> int:
     return (0 if finding.status in OPEN else len(RANK)) + len(RANK) - RANK[finding.severity]
 
 
-def _store(connection: sqlite3.Connection, key: bytes, scope: bytes, standing: Standing, steps: list[Step]) -> None:
+def _columns(standing: Standing, steps: list[Step]) -> tuple[object, ...]:
     finding = standing.finding
     sightings = [step.event for step in steps if isinstance(step.event, Finding)]
     lenses = {seen.lens for seen in sightings} | {vote.lens for seen in sightings for vote in seen.votes}
     waiver = standing.decision if finding.status == "waived" else None
-    number = connection.execute(
-        "INSERT INTO standings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            key,
-            scope,
-            optional_blob(sightings[0].parent),
-            priority(finding),
-            standing.first_seen,
-            standing.last_seen,
-            max(step.at for step in steps),
-            finding.status,
-            standing.open_status,
-            optional_blob(waiver.until if waiver else None),
-            finding.severity,
-            blob(finding.lens),
-            "security" in lenses,
-            blob(finding.path),
-            standing.closed_at,
-            blob(standing.repository),
-        ),
-    ).lastrowid
-    connection.execute("INSERT INTO bodies VALUES (?, ?)", (number, pack(to_row(standing))))
-    connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _words(finding, steps)))
+    return (
+        optional_blob(sightings[0].parent),
+        priority(finding),
+        standing.first_seen,
+        standing.last_seen,
+        max(step.at for step in steps),
+        finding.status,
+        standing.open_status,
+        optional_blob(waiver.until if waiver else None),
+        finding.severity,
+        blob(finding.lens),
+        "security" in lenses,
+        blob(finding.path),
+        standing.closed_at,
+        blob(standing.repository),
+    )
 
 
 def searchable(text: str) -> str:

@@ -1,8 +1,10 @@
 """Keeps the index in step with the record files."""
 
+import gc
 import random
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from . import database, history
@@ -48,7 +50,7 @@ class Index:
         database.delete(self._path)
         connection = self._connection = database.connect(self._path)
         self._identity = self._identify()
-        with connection:
+        with connection, _no_collections():
             database.create(connection)
             update = _Update(connection, self._files, self._files.journal())
             update.scan(SHARDS)
@@ -88,6 +90,18 @@ class Index:
         (size,) = connection.execute("SELECT coalesce(max(n), 0) FROM records").fetchone()
         used = [shard for shard, time in times.items() if time]
         return moved.union(random.sample(used, min(len(used), max(1, len(SHARDS) * _SAMPLE // max(size, 1)))))
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A rebuild makes millions of objects and no cycles."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def purges(connection: sqlite3.Connection) -> list[Purge]:

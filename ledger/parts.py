@@ -79,10 +79,11 @@ def divide(event: object) -> tuple[Data, Data, Data]:
 
 def join(facts: Data, part: Data) -> None:
     """Lay a part over the facts, in place. It can add to them, and cannot change them."""
-    for name, value in part.items():
-        held = facts.setdefault(name, value)
-        if held is value:
-            continue
+    shared = part.keys() & facts.keys()
+    overlaps = [(name, facts[name], part[name]) for name in shared] if shared else ()
+    facts.update(part)
+    for name, held, value in overlaps:
+        facts[name] = held
         pairs = zip(held, value, strict=False) if type(held) is type(value) is list else [(held, value)]
         for inner, addition in pairs:
             if type(inner) is type(addition) is dict and name not in _MAPS:

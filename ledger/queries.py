@@ -85,6 +85,7 @@ def _refolds(query: Query) -> bool:
 def _select(connection: sqlite3.Connection, query: Query) -> _Selection:
     values: dict[str, Any] = {"day": blob(_day(query))}
     conditions = ["1"]
+    connection.execute("PRAGMA mmap_size = 2000000000")  # rows are read in an order in which they do not lie
     source, order = "standings s", "s.priority, s.last_seen DESC, s.id"
 
     def bind(value: object) -> str:

@@ -21,7 +21,7 @@ DIGEST = re.compile(r"[0-9a-f]{64}")
 _HEADER = {"format", "clock", "at", "repository", "parents", "events", "nonce"}
 _ABSENT = re.compile(rb'\{"absent":"([0-9a-f]{64})"\}')
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode
 
 
 class Unreadable(Exception):
@@ -114,6 +114,8 @@ class Record:
 
     def flaw(self, replacements: Replacements) -> str | None:
         """What is wrong with the lines after the body, if anything."""
+        if self.parts.keys() == set(self.seals()) and replacements.touched.isdisjoint(self.parts):
+            return None
         expected = set()
         for event in self.events:
             for name, sealed in event.seals.items():
@@ -212,10 +214,10 @@ def parse(record_id: str, content: bytes) -> Record:
 
 def _object(line: bytes) -> dict[str, Any]:
     try:
-        data = _decode(line.decode())
+        data, end = _decode(text := line.decode())
     except (ValueError, RecursionError):
         raise Malformed("a line is not JSON") from None
-    if type(data) is not dict:
+    if type(data) is not dict or end != len(text):
         raise Malformed("a line is not a JSON object")
     return data
 
@@ -228,7 +230,10 @@ def _whole(header: Mapping[str, Any], name: str) -> int:
 
 
 def _digests(values: Collection[Any]) -> bool:
-    return all(type(value) is str and DIGEST.fullmatch(value) for value in values)
+    try:
+        return all(map(DIGEST.fullmatch, values))
+    except TypeError:
+        return False
 
 
 def _sealed(line: bytes) -> Sealed:

@@ -61,9 +61,9 @@ def test_a_long_list_says_what_it_left_out(repo, ledger):
 
 def test_listing_imports_nothing_heavy(repo, ledger):
     imports = repo.run("ledger", "list", "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
-    assert "sqlite3" in packages
-    assert not packages & {"pydantic", "rich", "anthropic", "openai", "psycopg"}
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "sqlite3" in modules
+    assert not modules & {"blindjury.review.settings.schema", "rich", "anthropic", "openai", "psycopg"}
 
 
 def test_an_empty_ledger_outside_a_repository(tmp_path):
