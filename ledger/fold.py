@@ -42,7 +42,7 @@ def fold(steps: Iterable[Step], *, change: str | None = None, inherited_rounds: 
         elif isinstance(event, Decision):
             state.decide(event, step)
         elif isinstance(event, FixAttempt):
-            state.rounds += 1
+            state.rounds += not event.resumed
         elif isinstance(event, Ruling) and own:
             state.rule(event, step)
         elif isinstance(event, Move) and own and state.finding:

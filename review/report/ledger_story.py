@@ -77,7 +77,10 @@ def _tell(page: Page, event: Event) -> None:
         _votes(page, event.votes)
     elif isinstance(event, FixAttempt):
         outcome = event.outcome.replace("_", " ") + ", proven by a test" * event.proven + ", applied" * event.applied
-        page.prose(f"Fix round {event.round} by {event.fixer}: {outcome}. {event.reason}", lead="  ")
+        page.prose(
+            f"Fix round {event.round}{', resumed,' * event.resumed} by {event.fixer}: {outcome}. {event.reason}",
+            lead="  ",
+        )
         show_patch(page, event.patch)
         for when, output in (("before", event.proof_before), ("after", event.proof_after)):
             if output.strip():

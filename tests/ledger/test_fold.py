@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from blindjury.ledger.events import Decision, FixAttempt, Move, Ruling
@@ -111,6 +113,7 @@ def test_fix_rounds_pass_to_children_and_end_at_a_reopening(ledger):
 
     ledger.append([run(), CONFIRMED])
     ledger.append([run(), finding(B, parent=A), attempt(A)])
+    ledger.append([run(), replace(attempt(A), resumed=True)])
     ledger.append([run(), attempt(B), finding(C, parent=B)])
     assert [ledger.find(id).fix_rounds for id in (A, B, C)] == [1, 2, 2]
     ledger.append([decision("reopen")])
