@@ -11,11 +11,19 @@ from ..events import OPEN, Decision, Finding
 from ..queries import is_under
 from ..standing import Standing
 from ..store import Entry
+from .bulk import Brief
 from .people import among
 from .period import Period
 from .records import GRAVE, SEVERITIES, STATUSES, Case, Data, Story, moment, standing_of
 
 HOT_FILES = 10
+
+_BY_A_PERSON = {
+    ("dismissed", "dismiss"),
+    ("waived", "waive"),
+    ("confirmed", "confirm"),
+    *((status, "reopen") for status in OPEN),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +47,7 @@ class Filters:
 def fate(standing: Standing) -> Data:
     """The status, and who brought it about, when and why."""
     status, decision, ruling = standing.finding.status, standing.decision, standing.ruling
-    by = reason = until = proven = None
+    by = reason = until = None
     at = standing.closed_at
     if decision and (status, decision.action) in _BY_A_PERSON:
         by, reason, until, at = decision.by, decision.reason, decision.until, standing.decided_at
@@ -47,23 +55,17 @@ def fate(standing: Standing) -> Data:
         by, reason = ruling.by or None, ruling.reason
     elif decision and decision.action == "waive" and status in OPEN:
         reason = "its waiver lapsed"
-    if status == "fixed":
-        proven = bool(ruling and ruling.proven)
-    return {"status": status, "by": by, "at": at, "reason": reason, "until": until, "proven": proven}
+    return {"status": status, "by": by, "at": at, "reason": reason, "until": until, "proven": _proven(standing)}
 
 
-_BY_A_PERSON = {
-    ("dismissed", "dismiss"),
-    ("waived", "waive"),
-    ("confirmed", "confirm"),
-    *((status, "reopen") for status in OPEN),
-}
+def _proven(standing: Standing) -> bool | None:
+    return bool(standing.ruling and standing.ruling.proven) if standing.finding.status == "fixed" else None
 
 
-def hours_to_fix(standing: Standing) -> float | None:
-    if standing.finding.status != "fixed" or standing.closed_at is None:
+def hours_to_fix(finding: Brief) -> float | None:
+    if finding.status != "fixed" or finding.closed_at is None:
         return None
-    return round(max(0.0, (moment(standing.closed_at) - moment(standing.first_seen)) / timedelta(hours=1)), 3)
+    return round(max(0.0, (moment(finding.closed_at) - moment(finding.first_seen)).total_seconds() / 3600), 3)
 
 
 def totals(cases: Sequence[Case]) -> Data:
@@ -74,7 +76,7 @@ def totals(cases: Sequence[Case]) -> Data:
     return {
         "findings": len(cases),
         "confirmed": sum(case.confirmed for case in cases),
-        "proven": sum(case.now.finding.status == "fixed" and fate(case.now)["proven"] for case in cases),
+        "proven": sum(_proven(case.now) is True for case in cases),
         "regressions": sum(case.now.regression for case in cases),
         "at_period_end": _tally((case.then.finding.status for case in cases), STATUSES),
         "now": _tally((case.now.finding.status for case in cases), STATUSES),
@@ -92,19 +94,20 @@ def timeline(cases: Sequence[Case], period: Period) -> Data:
             return day.replace(month=day.month if step == "month" else 1, day=1)
         return day - timedelta((day - period.first).days % 7 if step == "week" else 0)
 
-    steps = {first: dict.fromkeys(SEVERITIES, 0) for first in dict.fromkeys(map(start, days))}
+    starts = {day: start(day) for day in days}
+    steps = {first: dict.fromkeys(SEVERITIES, 0) for first in dict.fromkeys(starts.values())}
     for case in cases:
-        steps[start(period.day(case.found))][case.now.finding.severity] += 1
+        steps[starts[period.day(case.found)]][case.now.finding.severity] += 1
     form = {"month": "%b %Y", "year": "%Y"}.get(step, "%d %b")
     rows = [{"start": str(day), "label": day.strftime(form).lstrip("0"), **counts} for day, counts in steps.items()]
     return {"step": step, "steps": rows}
 
 
-def time_to_fix(standings: Iterable[Standing]) -> Data:
+def time_to_fix(findings: Iterable[Brief]) -> Data:
     hours: dict[str, list[float]] = {severity: [] for severity in SEVERITIES}
-    for standing in standings:
-        if (taken := hours_to_fix(standing)) is not None:
-            hours[standing.finding.severity].append(taken)
+    for finding in findings:
+        if (taken := hours_to_fix(finding)) is not None:
+            hours[finding.severity].append(taken)
     overall = _spread([taken for times in hours.values() for taken in times])
     return overall | {"by_severity": {severity: _spread(times) for severity, times in hours.items()}}
 
@@ -127,16 +130,16 @@ def hot_files(cases: Sequence[Case]) -> list[Data]:
     return sorted(rows, key=lambda row: (-row["findings"], -row["grave"]))[:HOT_FILES]
 
 
-def at_the_end(standings: Sequence[Standing]) -> Data:
+def at_the_end(findings: Sequence[Brief]) -> Data:
     """The figures by which two periods compare fairly: neither has had longer to mend things."""
-    statuses = Counter(standing.finding.status for standing in standings)
+    statuses = Counter(finding.status for finding in findings)
     return {
-        "findings": len(standings),
-        "grave": sum(standing.finding.severity in GRAVE for standing in standings),
+        "findings": len(findings),
+        "grave": sum(finding.severity in GRAVE for finding in findings),
         "fixed": statuses["fixed"],
         "dismissed": statuses["dismissed"],
         "open": sum(statuses[status] for status in OPEN),
-        "median_hours": time_to_fix(standings)["median_hours"],
+        "median_hours": time_to_fix(findings)["median_hours"],
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from ..events import RANK, Finding, Run, Spend
+from ..events import RANK, Finding, Run, Spend, Status
 from .records import Case, Data, Review, share
 
 CHECKS = "the checks"  # however many rules fire, they are one voter
@@ -16,6 +16,7 @@ class _Hearing(NamedTuple):
     """A finding in the run where the most voters reported it."""
 
     finding: Finding
+    status: Status
     run: Run | None
     ranks: dict[str, int]  # by voter, the gravest severity that it gave
     finders: set[str]  # the voters that were not told where to look
@@ -64,20 +65,22 @@ def jury(cases: Sequence[Case], reviews: Sequence[Review]) -> Data:
 
 
 def _hearing(case: Case) -> _Hearing:
-    hearings = []
+    fullest = None
     for seen in case.sightings:
-        finding = seen.event
+        finding = seen.finding
         ranks: dict[str, int] = {}
         finders, lenses = set(), set()
         for vote in finding.votes:
             if vote.kind == "reported":
                 voter = CHECKS if vote.role == "check" or vote.judge.startswith("check:") else vote.judge
-                ranks[voter] = max(ranks.get(voter, 0), RANK[vote.severity or finding.severity])
+                if (rank := RANK[vote.severity or finding.severity]) >= ranks.get(voter, 0):
+                    ranks[voter] = rank
                 if vote.role != "investigator":
                     finders.add(voter)
                     lenses.add(vote.lens or finding.lens)
-        hearings.append((finding, seen.run, ranks, finders, lenses or {finding.lens}))
-    fullest = max(hearings, key=lambda hearing: len(hearing[2]))
+        if fullest is None or len(ranks) > len(fullest[3]):
+            fullest = (*seen, ranks, finders, lenses or {finding.lens})
+    assert fullest
     return _Hearing(*fullest, case.repository, case.confirmed, case.upheld)
 
 
@@ -93,7 +96,7 @@ def _worth(
         for name in reporters(hearing):
             reported[name].append(hearing)
         if len(finders(hearing)) == 1 and (hearing.confirmed if hearing.upheld is None else hearing.upheld):
-            alone.update(finders(hearing))
+            alone[min(finders(hearing))] += 1
     rows = []
     for name in sorted({*reported, *spending}):
         verdicts = Counter(hearing.upheld for hearing in reported[name])
@@ -117,11 +120,11 @@ def _worth(
 def _likeness(hearings: Sequence[_Hearing]) -> list[Data]:
     both: Counter[tuple[str, str]] = Counter()
     either: Counter[tuple[str, str]] = Counter()
-    for hearing in hearings:
-        for pair in combinations(sorted(hearing.run.seats if hearing.run else ()), 2):
-            first, second = pair[0] in hearing.finders, pair[1] in hearing.finders
-            both[pair] += first and second
-            either[pair] += first or second
+    alike = Counter((tuple(hearing.run.seats), frozenset(hearing.finders)) for hearing in hearings if hearing.run)
+    for (seats, finders), number in alike.items():
+        for pair in combinations(sorted(seats), 2):
+            both[pair] += number * finders.issuperset(pair)
+            either[pair] += number * (not finders.isdisjoint(pair))
     return [
         {"judges": list(pair), "both": both[pair], "either": either[pair], "likeness": share(both[pair], either[pair])}
         for pair in sorted(either)
@@ -162,7 +165,7 @@ def _rank_at(quorum: int, hearing: _Hearing, run: Run) -> int | None:
     if len(ranks) >= quorum:
         return sorted(ranks.values())[-quorum]
     # A secret, or any hit in a checks-only run, confirms alone whatever the quorum.
-    decisive = CHECKS in ranks and len(ranks) < run.quorum and hearing.finding.status == "confirmed"
+    decisive = CHECKS in ranks and len(ranks) < run.quorum and hearing.status == "confirmed"
     return RANK[hearing.finding.severity] if decisive else None
 
 

@@ -47,7 +47,7 @@ def recorded_landings(records: Records, reviews: Sequence[Review], since: dateti
         before = _before(by_change[repository, merge.change], at)
         if not any(review.run.head == merge.head for review in before):
             # The review can be far older than the merge.
-            before = _before(_by_change(records.reviews(None, until, merge.change))[repository, merge.change], at)
+            before = _before(_by_change(records.reviews_of(merge.change))[repository, merge.change], at)
         own = tuple(review for review in before if review.run.head == merge.head)
         landing = Landing(
             commit=merge.commit or merge.head,

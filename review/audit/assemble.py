@@ -10,7 +10,7 @@ from ...ledger.audit.findings import Filters
 from ...ledger.audit.jury import cost, jury
 from ...ledger.audit.merges import Landing, merge_figures, merge_rows, recorded_landings
 from ...ledger.audit.period import Period
-from ...ledger.audit.records import Case, Data, Records, Review, moment, share
+from ...ledger.audit.records import Case, Data, Records, Review, brief, moment, share
 from ...ledger.history import priority
 from ...ledger.store import Query
 from ...ledger.times import stamp
@@ -23,6 +23,7 @@ from .trunk import Trunk, read_trunk
 FORMAT = 1
 # How long a review can precede the merge that it is matched to by content, and one merge's commits can span.
 REVIEW_AGE, MERGE_SPAN = timedelta(days=90), timedelta(days=30)
+HINDSIGHT = timedelta(days=180)  # how long after the period a fix still counts as a miss
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +38,10 @@ class Audit:
     period: Period
     data: Data  # `findings` has a row for each case, in the same order
     cases: Sequence[Case]
+    records: Records  # for the stories, which only some reports tell
 
 
 def assemble(records: Records, period: Period, filters: Filters, clone: Clone | None, now: datetime) -> Audit:
-    everything = records.cases(period, now)
-    cases = [case for case in everything if filters.admit(case.now.finding)]
-    cases.sort(key=lambda case: (priority(case.now.finding), case.found))
     before = period.previous()
     window = period.start - MERGE_SPAN, period.end + MERGE_SPAN
     trunk = read_trunk(clone.repository, clone.branch, *window) if clone and clone.branch else None
@@ -51,6 +50,9 @@ def assemble(records: Records, period: Period, filters: Filters, clone: Clone | 
     else:
         reviews, window = records.reviews(before.start, period.end), (period.start, period.end)
     current, previous = _during(period, reviews), _during(before, reviews)
+    everything = records.cases(period, current, now)
+    cases = [case for case in everything if filters.admit(case.now.finding)]
+    cases.sort(key=lambda case: (priority(case.now.finding), case.now.first_seen, case.now.finding.id))
 
     landings = recorded_landings(records, reviews, *window)
     if clone and trunk:
@@ -72,23 +74,23 @@ def assemble(records: Records, period: Period, filters: Filters, clone: Clone | 
         "head": head,
         "filters": {name: list(values) for name, values in asdict(filters).items()},
         "problems": records.ledger.problems(),
-        "notices": _notices(records, clone, filters, everything, misses),
+        "notices": _notices(records, clone, filters, everything),
         "summary": runs | figures.totals(cases) | {"present_at_head": present.count(True) if head else None},
         "timeline": figures.timeline(cases, period),
         "merges": merge_figures(rows),
         "self_dismissals": _self_dismissals(records, period, filters),
         "misses": misses,
         "jury": jury(everything, current),
-        "time_to_fix": figures.time_to_fix(case.now for case in cases),
+        "time_to_fix": figures.time_to_fix(brief(case.now) for case in cases),
         "hot_files": figures.hot_files(cases),
         "trend": {
             "period": _period_data(before),
-            "current": runs | figures.at_the_end([case.then for case in cases]),
-            "previous": _run_figures(previous) | _previous_findings(records, before, filters),
+            "current": runs | figures.at_the_end([brief(case.then) for case in cases]),
+            "previous": _run_figures(previous) | _previous_findings(records, before, filters, now),
         },
         "findings": [_finding_row(case, there) for case, there in zip(cases, present, strict=True)],
     }
-    return Audit(period, data, cases)
+    return Audit(period, data, cases, records)
 
 
 def _during(period: Period, reviews: Sequence[Review]) -> list[Review]:
@@ -120,14 +122,15 @@ def _run_figures(reviews: Sequence[Review]) -> Data:
     }
 
 
-def _previous_findings(records: Records, before: Period, filters: Filters) -> Data:
-    query = Query(since=before.start, until=before.end)
-    standings = records.ledger.select(replace(query, as_of=before.end))
+def _previous_findings(records: Records, before: Period, filters: Filters, now: datetime) -> Data:
+    briefs = records.briefs(before, now)
     if filters != Filters():
-        chosen = replace(query, statuses=filters.status, lenses=filters.lens, severities=filters.severity)
-        ids = {summary.id for summary in records.ledger.summaries(replace(chosen, under=filters.path))}
-        standings = [standing for standing in standings if standing.finding.id in ids]
-    return figures.at_the_end(standings)
+        query = Query(
+            filters.status, filters.lens, filters.severity, filters.path, since=before.start, until=before.end
+        )
+        admitted = {summary.id for summary in records.ledger.summaries(query)}
+        briefs = [(finding, then) for finding, then in briefs if finding in admitted]
+    return figures.at_the_end([then for _, then in briefs])
 
 
 def _self_dismissals(records: Records, period: Period, filters: Filters) -> list[Data]:
@@ -161,14 +164,12 @@ def _misses(
     period: Period,
 ) -> Data:
     passed = [one for one, row in merged if row["outcome"] == "reviewed" and not row["blocking"] and one.commits]
-    found, examined, unexamined = (
-        trace_misses(clone.repository, trunk, landings, passed) if clone and trunk else ([], 0, 0)
-    )
+    found = trace_misses(clone.repository, trunk, landings, passed, period.end + HINDSIGHT) if clone and trunk else []
     noted: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for case in cases if found else ():
         for seen in case.sightings:
             if seen.run and case.now.finding.status not in ("fixed", "obsolete"):
-                noted[case.repository, seen.run.change, seen.event.path].add(seen.event.id)
+                noted[case.repository, seen.run.change, seen.finding.path].add(seen.finding.id)
 
     def row(miss: Miss) -> Data:
         landing = miss.landing
@@ -192,8 +193,6 @@ def _misses(
         "approved_merges": len(passed),
         "merges": blamed,
         "share": share(blamed, len(passed)),
-        "fixes_examined": examined,
-        "fixes_unexamined": unexamined,
         "fixes": [row(miss) for miss in found],
     }
 
@@ -218,7 +217,7 @@ def _finding_row(case: Case, present: bool | None) -> Data:
         "now": now,
         "present_at_head": present,
         "regression": case.now.regression,
-        "hours_to_fix": figures.hours_to_fix(case.now),
+        "hours_to_fix": figures.hours_to_fix(brief(case.now)),
     }
 
 
@@ -227,9 +226,9 @@ def _period_data(period: Period) -> Data:
     return {"label": period.label, **days, "start": stamp(period.start), "end": stamp(period.end)}
 
 
-def _notices(records: Records, clone: Clone | None, filters: Filters, cases: Sequence[Case], misses: Data) -> list[str]:
+def _notices(records: Records, clone: Clone | None, filters: Filters, cases: Sequence[Case]) -> list[str]:
     notices = []
-    if not records.ledger.runs(limit=1):
+    if not cases and not records.ledger.runs(limit=1):
         notices.append("The ledger holds no reviews. `blindjury ledger sync` fetches the team's.")
     if clone is None or clone.branch is None:
         cause = (
@@ -244,8 +243,4 @@ def _notices(records: Records, clone: Clone | None, filters: Filters, cases: Seq
         notices.append(f"Git history was read for {clone.name} only; of the others, only recorded merges are counted.")
     if unknown := set(filters.lens) - {case.now.finding.lens for case in cases}:
         notices.append(f"No finding of this period has the lens {' or '.join(sorted(unknown))}.")
-    if misses["fixes_unexamined"]:
-        notices.append(
-            f"Only the first {misses['fixes_examined']} later fixes were traced, so misses are undercounted."
-        )
     return notices

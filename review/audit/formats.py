@@ -1,8 +1,18 @@
 """An audit in the format asked for. Each writer is imported only when chosen."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import fields
+from operator import attrgetter
 
+from ...ledger.audit.records import Data
+from ...ledger.events import Finding, Vote
+from ..report.data import voters
 from .assemble import Audit
+
+_encode = json.JSONEncoder(check_circular=False).encode
+_VOTE_FIELDS = [field.name for field in fields(Vote)]
+_vote_values = attrgetter(*_VOTE_FIELDS)
 
 
 def render(audit: Audit, format: str, *, terminal: bool = False) -> str:
@@ -29,18 +39,33 @@ def render(audit: Audit, format: str, *, terminal: bool = False) -> str:
 
 def _json(audit: Audit) -> str:
     """A row to a line: Python indents JSON several times more slowly than it writes it."""
-    from ..report.data import finding_data
-
     rows = audit.data["findings"]
-    findings = [finding_data(case.now.finding) | row for case, row in zip(audit.cases, rows, strict=True)]
-    return _spread(audit.data | {"findings": findings}, "") + "\n"
+    findings = [row | _details(case.now.finding) for case, row in zip(audit.cases, rows, strict=True)]
+    return "".join([*_spread(audit.data | {"findings": findings}, ""), "\n"])
 
 
-def _spread(value: object, indent: str) -> str:
-    inner = indent + "  "
-    if isinstance(value, dict) and value:
-        lines = [f"{inner}{json.dumps(key)}: {_spread(item, inner)}" for key, item in value.items()]
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and value:
-        return "[\n" + ",\n".join([inner + json.dumps(item) for item in value]) + f"\n{indent}]"
-    return json.dumps(value)
+def _details(finding: Finding) -> Data:
+    """What `finding_data` has and a row lacks. Its deep copy of every vote would take a second."""
+    return {
+        "votes": voters(finding, "reported"),
+        "cleared_by": voters(finding, "cleared"),
+        "side": finding.side,
+        "introduced": finding.introduced,
+        "symbol": finding.symbol,
+        "parent": finding.parent,
+        "ballots": [dict(zip(_VOTE_FIELDS, _vote_values(vote), strict=True)) for vote in finding.votes],
+    }
+
+
+def _spread(value: object, indent: str) -> Iterator[str]:
+    if not isinstance(value, dict | list) or not value:
+        yield _encode(value)
+        return
+    inner, (opening, closing) = f"\n{indent}  ", "{}" if isinstance(value, dict) else "[]"
+    for place, item in enumerate(value):
+        yield f"{',' if place else opening}{inner}"
+        yield _encode(item)
+        if isinstance(value, dict):
+            yield ": "
+            yield from _spread(value[item], indent + "  ")
+    yield f"\n{indent}{closing}"

@@ -2,13 +2,14 @@
 
 import json
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from ...ledger.audit.records import Case, Data, moment
+from ...ledger.audit.records import Data, Story, moment
 from ..report.plain import plain
 from . import charts, outline, wording
 from .assemble import Audit
@@ -20,24 +21,25 @@ MOST_ROWS = 200  # in each table but that of the findings
 def html(audit: Audit) -> str:
     data = audit.data
 
+    @cache
     def minute(stamped: str) -> str:
         return moment(stamped).astimezone(audit.period.zone).isoformat(" ")[:16]
 
-    def browsed(row: Data, case: Case) -> Data:
+    def browsed(row: Data, story: Story) -> Data:
         return {
             "id": row["id"],
             "day": minute(row["found"])[:10],
             "severity": row["severity"],
-            "lens": plain(row["lens"]),
-            "title": plain(row["title"]),
-            "place": plain(wording.place(row)),
-            "evidence": plain(row["evidence"]),
-            "quote": plain(row["quote"]),
+            "lens": _shown(row["lens"]),
+            "title": _shown(row["title"]),
+            "place": _shown(wording.place(row)),
+            "evidence": _shown(row["evidence"]),
+            "quote": _shown(row["quote"]),
             "then": row["at_period_end"]["status"],
             "now": row["status"],
-            "fate": plain(fate) if (fate := wording.fate(row["now"])) != row["status"] else "",
+            "fate": _shown(fate) if (fate := wording.fate(row["now"])) != row["status"] else "",
             "present": wording.presence(row["present_at_head"]),
-            "story": [(minute(entry.at), plain(sentence(entry))) for entry in case.story],
+            "story": [(minute(entry.at), _shown(sentence(entry))) for entry in story],
         }
 
     environment = Environment(
@@ -53,7 +55,8 @@ def html(audit: Audit) -> str:
         "digest": _digest,
         "minute": minute,
     }
-    findings = json.dumps(list(map(browsed, data["findings"], audit.cases)), separators=(",", ":"))
+    stories = audit.records.stories_of(audit.cases)
+    findings = json.dumps(list(map(browsed, data["findings"], stories)), separators=(",", ":"))
     page = environment.from_string(_part("audit.html.jinja")).render(
         audit=data,
         scope=outline.scope(data),
@@ -71,6 +74,10 @@ def html(audit: Audit) -> str:
         findings=Markup(findings.replace("<", "\\u003c")),
     )
     return page.lstrip()
+
+
+def _shown(text: str) -> str:
+    return text if text.isprintable() else plain(text)
 
 
 def _part(name: str) -> str:

@@ -73,6 +73,7 @@ class _History:
         commit = self.line[last]
         start, at = self.arrived.get(last, (last, commit.at))
         found = self._by_ids(last, at) or self._by_content(last, at) or self._in_steps(last, at)
+        found = found or self._before_push(last, at)
         if found is None:
             first = min(place for place in self._starts(last) if place >= start)
             landing = self._describe(first, last, at)
@@ -130,10 +131,7 @@ class _History:
                 first = self._start_from(review.run.base, last)
                 if first is not None and self._in_time(review, last, at):
                     found.append(_Found(first, "head" if review.run.head == tip.id else "tree", [review]))
-        if not found:
-            return None
-        widest = min(found, key=lambda one: (one.first, one.match))
-        return widest._replace(reviews=[one.reviews[0] for one in found if one.first == widest.first])
+        return _widest(found) if found else None
 
     def _start_from(self, base: str | None, last: int) -> int | None:
         """Where the commits read by a review from `base` start; None if it read only a part of them."""
@@ -208,16 +206,32 @@ class _History:
     def _in_time(self, review: Review, last: int, at: datetime) -> bool:
         if review.started <= at + TICK:
             return True
-        # A commit that arrived by fast-forward is older than its review, and so is one reviewed before a push.
-        if review.run.head != self.line[last].id or last in self.arrived:
-            return False
-        if review.run.branch not in self.own_names:
-            return True
-        went_on = last + 1 < len(self.line) and self.line[last + 1].at + TICK < review.started
-        return len(self.line[last].parents) == 1 and not went_on
+        # A commit that arrived by fast-forward is older than its review.
+        run = review.run
+        return run.head == self.line[last].id and last not in self.arrived and run.branch not in self.own_names
+
+    def _before_push(self, last: int, at: datetime) -> _Found | None:
+        """Commits made on the default branch itself, and reviewed there before any more work was done."""
+        commit, went_on = self.line[last], self._next_after(last, at - TICK)
+        found = [
+            _Found(first, "head", [review])
+            for review in self.by_head.get(commit.id, ())
+            if review.run.tree == commit.tree and (went_on is None or review.started <= went_on)
+            if (first := self._start_from(review.run.base, last)) is not None
+        ]
+        if not found or len(commit.parents) > 1 or last in self.arrived:
+            return None
+        widest = _widest(found)
+        # It does not speak for an earlier merge that had a review of its own.
+        for place in range(last - 1, widest.first - 1, -1):
+            own = self._by_ids(place, self.line[place].at) or self._by_content(place, self.line[place].at)
+            if own and own.reviews[-1].run.change != widest.reviews[-1].run.change:
+                return widest._replace(first=place + 1)
+        return widest
 
     def _next_after(self, last: int, moment: datetime) -> datetime | None:
-        return next((commit.at + TICK for commit in self.line[last + 1 :] if commit.at + TICK > moment), None)
+        later = (self.line[place].at + TICK for place in range(last + 1, len(self.line)))
+        return next((at for at in later if at > moment), None)
 
     def _starts(self, last: int) -> Iterator[int]:
         first = last
@@ -241,6 +255,11 @@ class _History:
                 break
             first -= 1
         return first
+
+
+def _widest(found: Sequence[_Found]) -> _Found:
+    widest = min(found, key=lambda one: (one.first, one.match))
+    return widest._replace(reviews=[one.reviews[0] for one in found if one.first == widest.first])
 
 
 def _repeats(commits: Sequence[Commit], edits: Mapping[str, Edit]) -> bool:

@@ -1,5 +1,6 @@
 """An audit as Markdown, with every row."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -7,9 +8,11 @@ from ...ledger.audit.records import Data
 from ..report.markdown import escape
 from . import outline
 
+_HARMLESS = re.compile(r"F-[0-9a-f]+")  # one cell of every row, and never the same
+
 
 def markdown(audit: Data) -> str:
-    inert = cache(escape)  # statuses, names and reasons repeat
+    inert = cache(_inert)  # statuses, names and reasons repeat
     about = [*audit["repositories"], outline.scope(audit)]
     blocks = [f"# Code review audit, {audit['period']['label']}", escape(f"{', '.join(about)}.")]
     if audit["problems"]:
@@ -22,6 +25,10 @@ def markdown(audit: Data) -> str:
         rows = [_row(section.headings), _row(rule), *(_row(map(inert, row)) for row in section.rows())]
         blocks += [f"## {section.title}", escape(section.note), "\n".join(rows) if section.items else "None."]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _inert(cell: str) -> str:
+    return cell if _HARMLESS.fullmatch(cell) else escape(cell)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ...ledger.events import Decision, Event, Finding, FixAttempt, Move, Ruling, Vote
-from ...ledger.store import Entry
+from ...ledger.audit.bulk import Told
+from ...ledger.events import Decision, Finding, FixAttempt, Move, Ruling, Vote
 
 _DECIDED = {"confirm": "Confirmed", "dismiss": "Dismissed", "waive": "Waived", "reopen": "Reopened"}
 
 
-def sentence(entry: Entry[Event]) -> str:
+def sentence(entry: Told) -> str:
     event, run = entry.event, entry.run
     match event:
         case Finding():

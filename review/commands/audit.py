@@ -63,10 +63,10 @@ def audit(
     now = datetime.now(UTC)
     period = choose(now, quarter=quarter, last_quarter=last_quarter, since=since, until=until, zone=timezone)
     filters = filters_from(lens or (), severity or (), status or (), path or ())
+    chosen = format or _SUFFIXES.get(output.suffix.lower() if output else "", "terminal")
     with sources(Path.cwd(), config, branch, everywhere=everywhere) as (records, clone):
         made = assemble(records, period, filters, clone, now)
-    chosen = format or _SUFFIXES.get(output.suffix.lower() if output else "", "terminal")
-    text = render(made, chosen, terminal=output is None and sys.stdout.isatty())
+        text = render(made, chosen, terminal=output is None and sys.stdout.isatty())
     if output is None and chosen in ("csv", "html"):
         # Both declare UTF-8 and their own line endings, whatever the console uses.
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
@@ -74,3 +74,7 @@ def audit(
         emit(text, output)
     if made.data["problems"] and (output or chosen != "terminal"):
         print("blindjury: some ledger records could not be read; the report lists them", file=sys.stderr)
+    # Freeing a million objects one by one would only delay the exit. A frozen cycle is left to the system.
+    kept: list[object] = [made]
+    kept.append(kept)
+    gc.freeze()

@@ -16,7 +16,8 @@ def team(tmp_path):
 
 def figures(team):
     records, period = Records(team.ledger), read_quarter("2025Q3")
-    return jury(records.cases(period, NOW), records.reviews(period.start, period.end))
+    reviews = records.reviews(period.start, period.end)
+    return jury(records.cases(period, reviews, NOW), reviews)
 
 
 def test_each_quorum_confirms_at_the_severity_that_it_supports(team):

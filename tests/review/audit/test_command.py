@@ -1,6 +1,8 @@
 import pytest
 
-from support.audits import Team, finding
+from blindjury.ledger.events import Decision, Merge
+from support.audits import Team, finding, ident
+from support.postgres import postgres_server
 from support.repos import Repo, blindjury
 
 
@@ -64,3 +66,27 @@ def test_what_cannot_be_known_is_said(team, tmp_path):
         notices = blindjury("audit", "--quarter", "2025Q3", "--format", "json", cwd=tmp_path / folder).json["notices"]
         assert "holds no reviews" in notices[0]
         assert said in notices[1]
+
+
+def test_all_repositories_keeps_their_ids_and_changes_apart(tmp_path):
+    settings = tmp_path / "team.toml"
+    settings.write_text('[ledger]\npostgres_url_env = "TEAM_DATABASE"\n')
+    shop, bank = Team(tmp_path / "shop"), Team(tmp_path / "bank")
+    for team in (shop, bank):
+        team.run("pr:1", finding("a", quote="line 3"), blocking="a", head="1" * 40)
+    bank.record(Merge("pr:1", "1" * 40, "2" * 40, "@lead", open=(ident("a"),)))
+    bank.on("10-02").record(Decision(ident("a"), "dismiss", "@lead", "no"))
+    shop.on_main({"one.py": "1\n"})
+    with postgres_server() as new_database:
+        env = {"TEAM_DATABASE": new_database()}
+        for team in (shop, bank):
+            assert team.repo.run("ledger", "sync", "--config", settings, env=env).code == 0
+        options = ("--all-repositories", "--quarter", "2025Q3", "--format", "json", "--config", settings)
+        data = shop.repo.run("audit", *options, env=env).json
+    assert (data["repositories"], data["summary"]["changes"]) == (["bank", "shop"], 2)
+    assert [
+        (row["repository"], row["at_period_end"]["status"], row["status"], row["present_at_head"])
+        for row in data["findings"]
+    ] == [("shop", "confirmed", "confirmed", True), ("bank", "confirmed", "dismissed", None)]
+    assert [row["repository"] for row in data["merges"]["with_blocking_open"]] == ["bank"]
+    assert [row["repository"] for row in data["merges"]["unreviewed"]] == ["shop"]

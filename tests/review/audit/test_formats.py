@@ -11,6 +11,7 @@ import pytest
 
 from blindjury.ledger.events import Decision, Spend, Vote
 from blindjury.review.audit.formats import render
+from blindjury.review.report.data import finding_data
 from support.audits import Team, finding, ident
 
 FORMATS = ["terminal", "json", "markdown", "csv", "html"]
@@ -50,6 +51,12 @@ def test_no_control_character_gets_out(odd, format):
 
 def test_json_keeps_text_exactly(odd):
     assert json.loads(render(odd, "json"))["findings"][1]["title"] == ODD
+
+
+def test_a_finding_in_json_has_the_shape_that_reviews_give_it(odd):
+    shape = json.loads(json.dumps(finding_data(odd.cases[0].now.finding)))
+    row = json.loads(render(odd, "json"))["findings"][0]
+    assert {key: row[key] for key in shape} == shape
 
 
 def test_text_stays_text_in_html_and_nothing_is_fetched(odd):

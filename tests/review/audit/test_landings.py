@@ -224,3 +224,22 @@ def test_local_merges_count_while_the_remote_lags(team):
     team.repo.git("update-ref", "refs/remotes/origin/main", "main")
     team.on_main({"one.py": "1\n"})
     assert len(team.merges()) == 1
+
+
+def test_commits_on_the_default_branch_can_be_reviewed_before_the_push(team):
+    base = team.repo.git("rev-parse", "main")
+    team.branch("topic", {"app.py": lines(l3="mine")})
+    team.review(finding("a"), blocking="a")
+    team.merge("topic", "squash")
+    team.on_main({"one.py": "1\n"})
+    team.on_main({"two.py": "2\n"})
+    team.review(target=Target(base=base))
+    late = team.on_main({"three.py": "3\n"})
+    team.on_main({"four.py": "4\n"})
+    team.review(target=Target(base=f"{late}~1", head=late))
+    assert [(row["outcome"], row["blocking"]) for row in team.merges()] == [
+        ("reviewed", [ident("a")]),
+        ("reviewed", []),
+        ("unreviewed", []),
+        ("unreviewed", []),
+    ]

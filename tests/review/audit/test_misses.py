@@ -1,6 +1,5 @@
 import pytest
 
-from blindjury.review.audit import misses
 from support.audits import Team, lines
 
 PATH = "src/a b/é.py"
@@ -65,11 +64,11 @@ def test_a_fix_within_the_same_branch_is_no_miss(team, how):
     assert traced(team) == []
 
 
-def test_fixes_beyond_the_limit_are_owned_up_to(team, monkeypatch):
-    monkeypatch.setattr(misses, "MOST_FIXES", 1)
-    land(team)
-    team.on_main({PATH: lines(l3="right", l4="wrong too")}, "Fix one")
-    team.on_main({PATH: lines(l3="right", l4="right too")}, "Fix the other")
-    data = team.audit().data
-    assert data["misses"]["fixes_unexamined"] == 1
-    assert "undercounted" in data["notices"][0]
+def test_lines_are_followed_through_shifts_renames_and_indentation(team):
+    merge = land(team)
+    shifted = "-- new\n++ new\n" + lines(l3="wrong", l4="wrong too")
+    team.on_main({PATH: shifted})
+    team.on_main({PATH: None, "moved.py": shifted})
+    team.on_main({"moved.py": shifted.replace("wrong", "    wrong")})
+    team.on_main({"moved.py": "++ new\n" + lines(l3="    wrong", l4="right")}, "Fix it")
+    assert traced(team) == [(merge, {"moved.py": 1}, False)]

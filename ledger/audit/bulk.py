@@ -1,0 +1,108 @@
+"""A period's rows out of the index, by the ten thousand.
+
+The ledger's own queries would do, at three times the cost: most of it goes to building frozen dataclasses, and
+to decoding findings whose summary is enough.
+"""
+
+import marshal
+import sqlite3
+from collections.abc import Callable, Collection
+from dataclasses import make_dataclass
+from functools import cache
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from ..codec import KINDS, Row, members
+from ..database import Stale, among, blob, unblob
+from ..events import Event, Run, Severity, Status
+from ..standing import Standing
+
+_RUNS = "FROM records r CROSS JOIN events e INDEXED BY events_by_record ON e.record = r.n AND e.type = 'run'"
+
+
+class Brief(NamedTuple):
+    severity: Severity
+    status: Status
+    first_seen: str
+    closed_at: str | None
+
+
+class Told(NamedTuple):
+    """An event, with what an audit needs of its record."""
+
+    event: Event
+    at: str
+    run: Run | None
+    repository: str
+
+
+def runs(connection: sqlite3.Connection, since: str, until: str) -> dict[str, tuple[Run, str, str]]:
+    """By record, in the ledger's order, each with its time and repository."""
+    rows = connection.execute(
+        f"SELECT r.clock, r.at, r.id, r.repository, e.body {_RUNS} WHERE r.at >= ? AND r.at < ?", (since, until)
+    )
+    build = _builder(Run)
+    return {record: (build(_row(body)), at, unblob(repository)) for _, at, record, repository, body in sorted(rows)}
+
+
+def stories(connection: sqlite3.Connection, ids: Collection[str], known: dict[str, Run]) -> dict[str, list[Told]]:
+    """Every event about these findings, in order. `known` keeps the runs by record, so that each is decoded once."""
+    rows = connection.execute(
+        "SELECT r.clock, r.at, r.id, e.position, r.change IS NOT NULL, r.repository, e.finding, e.type, e.body"
+        " FROM events e INDEXED BY events_by_finding CROSS JOIN records r ON r.n = e.record"
+        f" WHERE e.finding IS NOT NULL AND e.finding IN {among(connection, 'ids', sorted(map(blob, ids)))}"
+    )
+    builders = {name: _builder(kind) for name, kind in KINDS.items()}
+    told: dict[str, list[Told]] = {finding: [] for finding in ids}
+    for _, at, record, _, has_run, repository, finding, kind, body in sorted(rows):
+        if has_run and record not in known:
+            (run,) = connection.execute(f"SELECT e.body {_RUNS} WHERE r.id = ?", (record,)).fetchone()
+            known[record] = builders["run"](_row(run))
+        told[unblob(finding)].append(Told(builders[kind](_row(body)), at, known.get(record), unblob(repository)))
+    return told
+
+
+def standings(connection: sqlite3.Connection, since: str, until: str) -> list[tuple[Standing, str, int]]:
+    """Of the findings first seen in the period, each with the time of its last event and how many it has."""
+    rows = connection.execute(
+        "SELECT b.body, s.last_event, (SELECT count(*) FROM events INDEXED BY events_by_finding WHERE finding = s.id)"
+        " FROM standings s CROSS JOIN bodies b ON b.n = s.n"
+        " WHERE s.first_seen >= :since AND s.first_seen < :until",
+        {"since": since, "until": until},
+    )
+    build = _builder(Standing)
+    return [(build(_row(body)), last_event, events) for body, last_event, events in rows]
+
+
+def briefs(connection: sqlite3.Connection, since: str, until: str) -> list[tuple[str, Brief | None]]:
+    """By id, how they stood at the period's end; None where only the finding's story can tell."""
+    rows = connection.execute(
+        "SELECT id, last_event >= :until OR until IS NOT NULL, severity, status, first_seen, closed_at"
+        " FROM standings WHERE first_seen >= :since AND first_seen < :until",
+        {"since": since, "until": until},
+    )
+    return [(unblob(row[0]), None if row[1] else Brief._make(row[2:])) for row in rows]
+
+
+def _row(stored: bytes) -> Any:
+    if type(stored) is not bytes or crc32(stored[:-4]) != int.from_bytes(stored[-4:]):
+        raise Stale("a row fails its checksum")
+    return marshal.loads(stored)
+
+
+@cache
+def _builder(kind: type) -> Callable[[Row], Any]:
+    # A frozen dataclass sets each field through a call. A plain twin with the same slots is filled directly, and
+    # then given the real class.
+    twin = make_dataclass(kind.__name__, [member.name for member in members(kind)], slots=True, repr=False, eq=False)
+    nested = [(member.name, _builder(member.nested), member.many) for member in members(kind) if member.nested]
+
+    def build(row: Row) -> Any:
+        built = twin(*row)
+        for name, inner, many in nested:
+            if value := getattr(built, name):
+                setattr(built, name, tuple(map(inner, value)) if many else inner(value))
+        built.__class__ = kind
+        return built
+
+    return build
