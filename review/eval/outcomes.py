@@ -83,7 +83,7 @@ def outcome_of(case_id: str, result: Result, *, whole: bool, reused: int) -> Out
 
 
 def _reported(finding: Finding, blocking: bool) -> Reported:
-    voices: dict[str, Wording] = Field(default_factory=dict)
+    voices: dict[str, Wording] = {}
     for vote in sorted(finding.votes, key=lambda vote: vote.sweep):
         if vote.kind == "reported" and vote.role in ("judge", "check"):
             words = Wording(
