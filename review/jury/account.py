@@ -71,7 +71,7 @@ def settle(
         *(move for earlier in carried if (move := _move(earlier))),
         *(ruling for ruling in rulings if ruling.finding not in sightings),
     ]
-    standings = _foresee(session, {earlier.finding.id for earlier in concerned} | sightings.keys(), events)
+    standings = foresee(session, {earlier.finding.id for earlier in concerned} | sightings.keys(), events)
     places = {earlier.finding.id: earlier.place for earlier in carried if earlier.place}
     findings = [
         code.situate(s.finding, places[s.finding.id]) if s.finding.id in places else s.finding for s in standings
@@ -109,7 +109,7 @@ def _move(earlier: Known) -> Move | None:
     return Move(finding.id, path, line) if (path, line) != (finding.path, finding.line) else None
 
 
-def _foresee(session: Session, ids: Collection[str], events: Sequence[Finding | Move | Ruling]) -> list[Standing]:
+def foresee(session: Session, ids: Collection[str], events: Sequence[Finding | Move | Ruling]) -> list[Standing]:
     """The ledger's own fold, run ahead of the write, so that the verdict and the record cannot disagree."""
     change, now = session.case.change, session.start.at
     steps: dict[str, list[Step]] = {}

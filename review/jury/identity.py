@@ -46,6 +46,11 @@ class Known:
         return self.unfixed or (self.edited and self.surroundings == self.finding.surroundings)
 
 
+def of_spec(finding: Finding) -> bool:
+    """It is about what a spec asks for. That may have no code at all, so a review can neither see nor close it."""
+    return any(vote.role == "verifier" for vote in finding.votes)
+
+
 def follow(code: Code, standings: Sequence[Standing], ours: Collection[str]) -> list[Known]:
     candidates = [(standing, _candidates(code, standing, standing.finding.id in ours)) for standing in standings]
     # When one of two copies of a line is deleted, the copy that is left belongs to the finding that fits it better.
@@ -128,6 +133,7 @@ def recognise(code: Code, defects: Sequence[Defect], known: Sequence[Known]) -> 
         (-score, not earlier.ours, earlier.standing.first_seen, earlier.finding.id, index, earlier)
         for index, defect in enumerate(defects)
         for earlier in known
+        if not of_spec(earlier.finding)
         if any(claim.place.path == earlier.path for claim in defect.claims)
         if (score := _sameness(code, defect, earlier))
     ]

@@ -7,7 +7,7 @@ from ...ledger.events import OPEN, Ruling, Status, Vote
 from ..session import Session
 from .claims import Said
 from .edits import Edits
-from .identity import Known
+from .identity import Known, of_spec
 from .materials import Room
 from .rejudge import rejudge
 from .verdict import blocks
@@ -35,6 +35,8 @@ class Revisit:
         if self._behind(known):
             if known.place is None:
                 self.elsewhere.add(known.finding.id)
+        elif of_spec(known.finding):
+            self._revisit_requirement(known, matters)
         elif status in ("fixed", "obsolete"):
             await self._revisit_closed(known, matters)
         elif status not in OPEN and not lapsed(known):
@@ -49,6 +51,12 @@ class Revisit:
             self._rule(known, "obsolete", "Its code is gone.")
         elif matters and pushed and self._edits.reaches(known):
             await self._rejudge(known, required=False)
+
+    def _revisit_requirement(self, known: Known, matters: bool) -> None:
+        if known.finding.status == "fixed" and known.unfixed:
+            self._rule(known, known.standing.open_status, "Its fix has been undone.")
+        elif known.finding.status in OPEN and matters:
+            self.notices.append(f"{known.finding.id} comes from a spec: `blindjury verify` closes it once it is met.")
 
     async def _revisit_closed(self, known: Known, matters: bool) -> None:
         if known.place is None or self._left(known):
@@ -135,4 +143,5 @@ class Revisit:
 
 def lapsed(known: Known) -> bool:
     """A waiver covers the code that it was given for, and no other."""
-    return known.finding.status == "waived" and known.surroundings != known.standing.decided_surroundings
+    changed = known.surroundings != known.standing.decided_surroundings
+    return known.finding.status == "waived" and changed and not of_spec(known.finding)

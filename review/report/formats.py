@@ -20,22 +20,22 @@ def render(result: Result, format: str, *, terminal: bool = False) -> str:
         case "json":
             from .data import result_data
 
-            return _json(result_data(result))
+            return json_text(result_data(result))
         case "sarif":
             from .sarif import sarif
 
-            return _json(sarif(result))
+            return json_text(sarif(result))
         case "codequality":
             from .codequality import codequality
 
-            return _json(codequality(result))
+            return json_text(codequality(result))
         case "rdjson":
             from .rdjson import rdjson
 
-            return _json(rdjson(result))
+            return json_text(rdjson(result))
     raise UsageError(f"unknown format {format!r}: choose terminal, json, markdown, sarif, codequality or rdjson")
 
 
-def _json(data: object) -> str:
+def json_text(data: object) -> str:
     # ASCII only, so that no control character reaches a terminal. A CI runner obeys "##[" anywhere in its log.
     return json.dumps(data, indent=2).replace("##[", "#\\u0023[") + "\n"

@@ -1,0 +1,141 @@
+"""A verification from end to end. Once the gatekeeper has let it begin, it ends in the ledger, whatever happens."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ...ledger.events import OPEN, Archive, Finding
+from ...ledger.store import Ledger
+from ...lenses.masking import Masker
+from ..case import Case
+from ..change.model import Change
+from ..errors import UsageError
+from ..jury import gatekeeper
+from ..local_ledger import user
+from ..report.summary import clipped, counted, place
+from ..result import Result
+from ..session import Session
+from . import ballots, chain
+from .account import Account, keys, settle
+from .hearing import Hearing
+from .outcome import Preview, Row, Verification
+from .sources import spec_in
+from .spec import Spec
+from .tasks import FalseTick, false_ticks
+
+_NO_MODEL = (
+    "No model is set, so no verifier read this change: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --judge."
+)
+_NAMED = 10
+
+
+def preview(case: Case, spec: Spec) -> Preview:
+    mask = Masker().mask
+    notices = tuple(map(mask, _notices(spec, case.change)))
+    spec = spec.masked(mask)
+    ticks = false_ticks(spec, case.change)
+    with Ledger(case.home / "ledger") as ledger:
+        stages = (*chain.written(spec, ticks), *chain.recorded(spec, case.change, ledger))
+    return Preview(spec, stages, tuple(ticks), notices)
+
+
+async def verify(session: Session, spec: Spec, *, archive: bool = False) -> Verification:
+    """Raises UsageError, before any model is called, if the spec's folder lacks a document."""
+    change, mask = session.case.change, session.plan.checked.masker.mask
+    notices = list(map(mask, _notices(spec, change)))
+    spec = spec.masked(mask)
+    ticks = false_ticks(spec, change)
+    chain.require(spec, chain.written(spec, ticks), archiving=archive)
+    hearing = Hearing(session, spec)
+    try:
+        await hearing.run()
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        _conclude(session, spec, ticks, hearing, notices, ["The verification was interrupted."])
+        raise
+    except Exception as error:
+        _conclude(session, spec, ticks, hearing, notices, [f"The verification broke off: {error!r}"])
+        raise
+    return _conclude(session, spec, ticks, hearing, notices, [], archive=archive)
+
+
+def _conclude(
+    session: Session,
+    spec: Spec,
+    ticks: Sequence[FalseTick],
+    hearing: Hearing,
+    notices: list[str],
+    mishaps: Sequence[str],
+    *,
+    archive: bool = False,
+) -> Verification:
+    plan, change, quorum = session.plan, session.case.change, session.case.settings.quorum
+    rows = []
+    for requirement in spec.requirements:
+        cast = tuple(sorted(hearing.ballots[requirement.id], key=lambda ballot: ballot.voice))
+        rows.append(Row(requirement, ballots.verdict(cast, len(plan.panel.seats), quorum), cast))
+    failures = [*mishaps, *([] if plan.panel.seats else [_NO_MODEL]), *gatekeeper.of_plan(plan), *hearing.failures]
+    if unjudged := [row.requirement.id for row in rows if row.verdict == "unjudged"]:
+        failures.append(f"A full panel did not rule on {_some(unjudged)}.")
+
+    account, drift = settle(session, spec, rows, ticks), ballots.drift(plan.code, hearing.drift, quorum)
+    # Whatever the settings let through a review, a requirement passes only if it is met or a person lets it.
+    blocking = [finding.id for finding in account.findings if finding.status in OPEN]
+    run = session.describe("verify", failures=failures, reasons=_reasons(account, drift), blocking=blocking, passes=1)
+    run = replace(run, lenses=(chain.mark(spec),))
+    closed = None
+    if archive and run.verdict == "approved":
+        closed = Archive(spec.name, run.id, user(change.repository), dict(spec.digests))
+    elif archive:
+        notices.append("Not archived: only a verified change is.")
+    if not hearing.shards:
+        notices.append("The change alters no code, so the repository was judged as it stands. --base widens it.")
+    discarded = tuple(dict.fromkeys(hearing.discarded))
+    session.record(run, [*account.events, *discarded, *filter(None, [closed])])
+
+    notices += session.ledger.problems()
+    result = Result(run, account.findings, account.carried, account.regressions, discarded, tuple(notices))
+    stages = (*chain.written(spec, ticks), *chain.recorded(spec, change, session.ledger))
+    return Verification(result, spec, stages, account.rows, account.false_ticks, tuple(drift), closed)
+
+
+def _reasons(account: Account, drift: Sequence[Finding]) -> list[str]:
+    reasons = []
+    for verdict in ("unmet", "disputed", "unclear"):
+        rows = [row for row in account.rows if row.verdict == verdict and row.finding]
+        for excused in (False, True):
+            if ids := [
+                row.requirement.id for row in rows if row.finding and (row.finding.status not in OPEN) == excused
+            ]:
+                but = ", but dismissed or waived" * excused
+                reasons.append(
+                    f"{counted(len(ids), 'requirement is', 'requirements are')} {verdict}{but}: {_some(ids)}."
+                )
+    reasons += [f"{tick}." for tick, finding in account.false_ticks if finding.status in OPEN][:_NAMED]
+    if strays := [place(finding) for finding in drift if finding.status == "confirmed"]:
+        reasons.append(f"Drift, which does not block: no requirement asks for {_some(strays)}.")
+    return reasons
+
+
+def _notices(spec: Spec, change: Change) -> list[str]:
+    notices = []
+    if spec.passed_over:
+        notices.append(f"Not read as requirements: {_some(spec.passed_over)}.")
+    if vague := [one.id for one in spec.requirements if "NEEDS CLARIFICATION" in one.text]:
+        notices.append(f"Still marked as needing clarification: {_some(vague)}.")
+    if unticked := Counter(task.ticked for task in spec.tasks)[False]:
+        notices.append(f"{counted(unticked, 'task is', 'tasks are')} not ticked.")
+    if any(file.old_path in spec.texts or file.old_path.startswith(f"{spec.path}/") for file in change.files):
+        # The one who writes the code can also make the spec ask for less, and a reader should know.
+        with suppress(UsageError):
+            before, now = spec_in(change.old, spec.path), set(keys(spec).values())
+            then = keys(before)
+            if gone := [repr(clipped(one.title, 60)) for one in before.requirements if then[one.id] not in now]:
+                notices.append(f"This change itself rewords or drops requirements: {_some(gone)}.")
+    return notices
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")
