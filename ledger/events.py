@@ -221,6 +221,7 @@ class Note:
     conflicts: tuple[str, ...] = ()
     compatible: tuple[str, ...] = ()
     digests: dict[str, str] = field(default_factory=dict)  # of the files in `where`, when it was written
+    retired: bool = False  # a person withdrew it
 
 
 @dataclass(frozen=True, slots=True)

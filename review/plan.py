@@ -40,9 +40,8 @@ def make_plan(case: Case) -> Plan:
     panel = Panel((), {}) if options.no_model else seat_panel(settings, cheap=chosen.docs_only)
     room = Room.within(panel.window, settings)
     passes = 1 if chosen.docs_only else min(settings.passes, options.passes or settings.passes)
-    return Plan(
-        Code(seen), checked, chosen, panel, split(seen.files, room.shard), Materials(seen, settings, room), passes
-    )
+    materials = Materials(seen, settings, room, case.home)
+    return Plan(Code(seen), checked, chosen, panel, split(seen.files, room.shard), materials, passes)
 
 
 def source_of(change: Change, file: FileChange) -> Source:

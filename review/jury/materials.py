@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from posixpath import dirname
 
 from ..change.listing import listing
@@ -10,12 +11,15 @@ from ..change.model import Change
 from ..change.shards import Shard
 from ..context.gather import Gatherer
 from ..context.rules import team_rules
+from ..memory.briefing import Briefing
 from ..settings.schema import Settings
+from ..tokens import estimate
 from . import prompts
 
 _INSTRUCTIONS = 2400  # tokens of system text, lens and question
 _SMALLEST = 256
 _RULES = 4000
+_NOTES = 1200
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +49,8 @@ class Material:
 
 
 class Materials:
-    def __init__(self, change: Change, settings: Settings, room: Room) -> None:
-        self._change, self._settings, self._room = change, settings, room
+    def __init__(self, change: Change, settings: Settings, room: Room, home: Path) -> None:
+        self._change, self._settings, self._room, self._home = change, settings, room, home
         self._built: dict[tuple[int, ...], Material] = {}
         self._rules: dict[str, str] = {}
 
@@ -54,11 +58,16 @@ class Materials:
     def _gatherer(self) -> Gatherer:
         return Gatherer(self._change, self._settings)
 
+    @cached_property
+    def _briefing(self) -> Briefing:
+        return Briefing.load(self._change, self._home) if self._room.context else Briefing(self._change)
+
     def of(self, shard: Shard) -> Material:
         pieces = tuple(map(id, shard.pieces))
         if pieces not in self._built:
-            context = self._gatherer.context(shard, self._room.context)
-            text = prompts.material(self._rules_for(shard.paths), "", context.text, listing(shard.pieces))
+            notes = self._briefing.text(shard.paths, min(_NOTES, self._room.context // 2))
+            context = self._gatherer.context(shard, self._room.context - estimate(notes))
+            text = prompts.material(self._rules_for(shard.paths), notes, context.text, listing(shard.pieces))
             self._built[pieces] = Material(text, context.read)
         return self._built[pieces]
 
@@ -67,8 +76,8 @@ class Materials:
         folder = dirname(path)
         if folder not in self._rules:
             self._rules[folder] = self._rules_for([path])
-        return self._rules[folder]
+        return self._rules[folder] + self._briefing.guidance(path)
 
     def _rules_for(self, paths: Sequence[str]) -> str:
         # From the base revision, so that a change cannot write the rules it is judged by.
-        return team_rules(self._change.old, paths, self._room.rules).text
+        return team_rules(self._change.old, paths, self._room.rules, self._settings).text

@@ -1,0 +1,41 @@
+"""When a note can no longer be taken on trust."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from ...ledger.memory import Memo
+from ...ledger.times import stamp
+from ..change.decoding import decode
+
+MAX_AGE_DAYS = 180
+
+Read = Callable[[str], bytes | None]
+
+
+def digest(content: bytes) -> str:
+    """Of the text, so that a checkout with other line endings agrees."""
+    return hashlib.sha256(decode(content).encode(errors="replace")).hexdigest()[:16]
+
+
+def doubts(memo: Memo, revisions: Sequence[Read]) -> list[str]:
+    """Why a note that is in force needs review. Its code is unchanged if any of the `revisions` still has it."""
+    if memo.in_force is None:
+        return []
+    note, at = memo.in_force
+
+    def texts(path: str) -> list[bytes]:
+        return [content for read in revisions if (content := read(path)) is not None]
+
+    changed = [path for path, was in note.digests.items() if revisions and was not in map(digest, texts(path))]
+    if memo.dismissal and revisions and (finding := memo.dismissal.finding).side == "new":
+        # A masked secret is not in the file as it was quoted.
+        quote = "".join(finding.quote.partition("[secret:")[0].split())
+        if not any(quote in "".join(decode(content).split()) for content in texts(finding.path)):
+            changed.append(finding.path)
+    old = at < stamp(datetime.now(UTC) - timedelta(days=MAX_AGE_DAYS))
+    return [
+        *(f"{path} has changed" for path in changed),
+        *([f"it is over {MAX_AGE_DAYS} days old"] if old else []),
+        *(f"it conflicts with {name}" for name in dict.fromkeys(memo.conflicts_with)),
+    ]

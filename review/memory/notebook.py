@@ -1,0 +1,93 @@
+"""Looking notes up, each with where it stands against the working tree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from ...ledger import memory
+from ...ledger.memory import Memo
+from ...ledger.store import Ledger, Query
+from ..errors import UsageError
+from .freshness import doubts
+
+State = Literal["proposed", "needs review", "active", "superseded", "retired"]
+
+_DISMISSALS = 2000  # the most that a list or a search looks at
+_ORDER: dict[State, int] = {"proposed": 0, "needs review": 1, "active": 2, "superseded": 3, "retired": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    memo: Memo
+    state: State
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def waits(self) -> bool:
+        """For a person."""
+        return self.state in ("proposed", "needs review")
+
+
+class Notebook:
+    def __init__(self, ledger: Ledger, root: Path) -> None:
+        self.ledger, self.root = ledger, root.resolve()
+        self.read = cache(self._read)
+
+    def all(self) -> list[Status]:
+        memos = memory.written(self.ledger)
+        return self._ordered([*memos.values(), *memory.dismissals(self.ledger, memos, limit=_DISMISSALS)])
+
+    def search(self, text: str, *, dismissals: bool = True) -> list[Status]:
+        memos = memory.written(self.ledger)
+        reasons = memory.dismissals(self.ledger, memos, text=text, limit=_DISMISSALS) if dismissals else []
+        return self._ordered(memory.matching([*memos.values(), *reasons], text))
+
+    def find(self, name: str) -> Status:
+        """By its topic, its id or the start of its id."""
+        memos = memory.written(self.ledger)
+        if memo := on_topic(memos.values(), name):
+            return self.status(memo)
+        digits = name.strip().lower().removeprefix("n-")
+        dismissed = self.ledger.summaries(Query(statuses=["dismissed"], ids=[f"F-{digits}"] if digits[11:] else None))
+        ids = [one.id for one in dismissed if one.id.startswith(f"F-{digits}")][:6]
+        found = [memo for memo in memos.values() if memo.id.startswith(f"N-{digits}")]
+        found += memory.dismissals(self.ledger, memos, ids=ids)
+        if not (digits and found):
+            raise UsageError(f"no note has the id or topic {name!r}; `blindjury memory list` shows them")
+        if len(found) > 1:
+            raise UsageError(f"{name} names several notes: {', '.join(memo.id for memo in found[:5])}")
+        return self.status(found[0])
+
+    def status(self, memo: Memo) -> Status:
+        if memo.superseded_by:
+            return Status(memo, "superseded")
+        if memo.latest.note.retired:
+            return Status(memo, "retired")
+        if memo.latest.note.accepted_by is None:
+            return Status(memo, "proposed")
+        reasons = tuple(doubts(memo, [self.read]))
+        return Status(memo, "needs review" if reasons else "active", reasons)
+
+    def _ordered(self, memos: Iterable[Memo]) -> list[Status]:
+        latest_first = sorted(memos, key=lambda memo: memo.latest.at, reverse=True)
+        return sorted(map(self.status, latest_first), key=lambda status: _ORDER[status.state])
+
+    def _read(self, path: str) -> bytes | None:
+        """Paths come from the ledger, which others write to, so none may lead out of the project."""
+        try:
+            file = (self.root / path).resolve()
+            return file.read_bytes() if file.is_relative_to(self.root) and file.is_file() else None
+        except (OSError, ValueError, RuntimeError):
+            return None
+
+
+def topic_key(topic: str) -> str:
+    return "-".join(topic.casefold().split())
+
+
+def on_topic(memos: Iterable[Memo], topic: str) -> Memo | None:
+    """The note that has this topic now, or else the last that had it."""
+    named = [memo for memo in memos if topic_key(topic) and memo.latest.note.topic == topic_key(topic)]
+    return max(named, key=lambda memo: (not memo.superseded_by, memo.latest.at), default=None)
