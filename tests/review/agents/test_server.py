@@ -1,0 +1,138 @@
+"""A real MCP client, against the installed command."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+
+from mcp import Client, StdioServerParameters
+
+from support.jury import CLEAN, OFF_BY_ONE, report
+from support.repos import COMMAND
+from support.specs import NOWHERE, SPEC, rule, verifier
+
+
+def drive(jury, session, *, trusted=True):
+    async def run():
+        args = ["mcp", *(["--config", str(jury.config)] if trusted else [])]
+        command = StdioServerParameters(command=COMMAND, args=args, cwd=jury.repo.path, env=dict(os.environ))
+        async with Client(command) as client:
+            return await session(client)
+
+    return asyncio.run(run())
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def refusal(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+def test_a_client_reviews_searches_and_shows(jury):
+    jury.server.respond = lambda seen: report()
+    progress = []
+
+    async def told(done, total, message):
+        progress.append((done, message))
+
+    async def session(client):
+        tools = {tool.name: set(tool.input_schema["properties"]) for tool in (await client.list_tools()).tools}
+        assert set(tools) == {"review", "verify", "search", "timeline", "show", "remember"}
+        assert (tools["review"], tools["verify"], tools["search"]) == ({"base"}, {"spec", "base"}, {"query", "limit"})
+
+        reviewed = (await client.call_tool("review", {}, progress_callback=told)).structured_content
+        (id,) = reviewed["blocking"]
+        assert (reviewed["verdict"], reviewed["findings"][0]["evidence"]) == ("escalated", OFF_BY_ONE["evidence"])
+
+        (row,) = (await call(client, "search", query="cart.py IndexError"))["findings"]
+        assert (row["id"], row["line"], "evidence" in row) == (id, 13, False)
+        shown = await call(client, "show", id=id[:8])
+        assert (shown["evidence"], shown["quote"]) == (OFF_BY_ONE["evidence"], OFF_BY_ONE["quote"])
+        assert "confirmed" in (await call(client, "timeline", id=id))["events"][0]["what"]
+        assert reviewed["run"] in (await call(client, "timeline"))["events"][0]["what"]
+        assert "no finding has the id" in await refusal(client, "show", id="F-000000")
+        assert "no-such-ref" in await refusal(client, "review", base="no-such-ref")
+
+    drive(jury, session)
+    counts = [done for done, _ in progress]
+    assert counts == sorted(set(counts))
+    assert "questions answered" in progress[-1][1]
+
+
+def test_a_spec_comes_from_the_project_alone(jury, tmp_path):
+    (tmp_path / "private.md").write_text(SPEC)
+    (jury.repo.path / "link.md").symlink_to(tmp_path / "private.md")
+    jury.repo.write({"spec.md": SPEC, ".env": "- The password must be kept.\n"})
+    jury.server.respond = verifier(R3=rule("unmet", NOWHERE))
+
+    async def session(client):
+        for spec in (str(tmp_path / "private.md"), "../private.md", "link.md", ".env"):
+            assert "cannot be the spec" in await refusal(client, "verify", spec=spec)
+        assert "outside the project" in await refusal(client, "remember", what="A note", where=["../private.md"])
+        assert jury.server.requests == []
+        verified = await call(client, "verify", spec=str(jury.repo.path / "spec.md"))
+        assert [row["verdict"] for row in verified["requirements"]] == ["met", "met", "unmet"]
+        assert verified["blocking"] == [verified["requirements"][2]["finding"]]
+
+    drive(jury, session)
+
+
+def test_an_agents_note_reaches_judges_only_once_a_person_accepts_it(jury):
+    jury.server.respond = lambda seen: CLEAN
+
+    def heard():
+        return any("Indexing is checked by the caller" in seen.text for seen in jury.server.requests)
+
+    async def session(client):
+        note = await call(client, "remember", what="Indexing is checked by the caller", where=["cart.py"])
+        assert note["status"] == (await call(client, "search", query="indexing"))["notes"][0]["status"] == "proposed"
+        assert (await call(client, "review"))["verdict"] == "approved"
+        assert not heard()
+        assert jury.repo.run("memory", "accept", note["id"]).code == 0
+        await call(client, "review")
+        assert heard()
+        assert (await call(client, "show", id=note["id"]))["by"].startswith("an agent of Dev")
+        assert len((await call(client, "timeline", id=note["id"]))["events"]) == 2
+
+    drive(jury, session)
+
+
+def test_settings_that_need_consent_are_refused_and_not_asked_about(jury):
+    jury.repo.write({".blindjury.toml": jury.config.read_text()})
+    message = drive(jury, lambda client: refusal(client, "review"), trusted=False)
+    assert "a person's consent" in message
+    assert jury.server.requests == []
+
+
+def test_a_cancelled_review_is_recorded_and_the_server_goes_on(jury):
+    asked, released = threading.Event(), threading.Event()
+    jury.server.respond = lambda seen: (asked.set(), released.wait(60), CLEAN)[-1]
+
+    async def session(client):
+        review = asyncio.create_task(client.call_tool("review", {}))
+        await asyncio.to_thread(asked.wait, 60)
+        review.cancel()
+        for _ in range(300):
+            if events := (await call(client, "timeline"))["events"]:
+                return events
+            await asyncio.sleep(0.1)
+        return []
+
+    try:
+        (event,) = drive(jury, session)
+    finally:
+        released.set()
+    assert "incomplete" in event["what"]
+
+
+def test_without_the_extra_it_says_what_to_install(repo):
+    script = "import sys; sys.modules['mcp'] = None; from blindjury.ci.entry import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "mcp"], cwd=repo.path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "blindjury[mcp]" in done.stderr) == (2, "", True)
