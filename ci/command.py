@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ..review.commands.options import Budget, Config, DataFormat, Format, Judges
+from .inputs import FixMode, Inputs
 
 app = typer.Typer(help="Review inside a CI service.", no_args_is_help=True)
 
@@ -14,10 +15,28 @@ def github(
     judge: Judges = None,
     no_model: Annotated[bool, typer.Option("--no-model", help="Let the checks be the whole jury.")] = False,
     budget: Budget = None,
+    spec: Annotated[
+        str | None, typer.Option("--spec", metavar="PATH", help="Also verify the change against this spec.")
+    ] = None,
+    fix: Annotated[
+        FixMode, typer.Option("--fix", help="Fix never, when a comment asks, or always: as suggestions or a commit.")
+    ] = FixMode.request,
+    drafts: Annotated[bool, typer.Option("--drafts", help="Review draft pull requests too.")] = False,
+    advisory: Annotated[bool, typer.Option("--advisory", help="Exit 0 in place of 1 and 3.")] = False,
+    other_account: Annotated[
+        list[str] | None,
+        typer.Option("--other-account", metavar="LOGIN", help="Another account that blindjury posts as. Repeatable."),
+    ] = None,
     config: Config = None,
     format: Format = DataFormat.terminal,
 ) -> None:
-    """Handle the GitHub Actions event that started this job."""
-    from ..review.errors import UsageError
+    """Handle the GitHub Actions event that started this job.
 
-    raise UsageError("`blindjury ci github` is not built yet")
+    Reviews a pull request or obeys a comment, then updates the comments and the `blindjury` commit status.
+
+    Exit code: 0 approved or nothing to do, 1 a finding blocks, 2 bad usage, 3 incomplete.
+    """
+    from .dispatch import handle
+
+    inputs = Inputs(config, judge or (), no_model, budget, spec, fix, drafts, advisory, other_account or ())
+    raise typer.Exit(handle(inputs, as_json=format == DataFormat.json))

@@ -1,0 +1,199 @@
+name: blindjury
+description: Review each pull request with blind judges, comment once on what they agree on, and keep the record.
+branding:
+  icon: eye-off
+  color: gray-dark
+
+inputs:
+  anthropic-api-key:
+    description: An Anthropic key. One model key is enough; with both, the judges come from two vendors.
+    default: ""
+  openai-api-key:
+    description: An OpenAI key.
+    default: ""
+  github-token:
+    description: The token for comments, the commit status, fetching, and the ledger's branch.
+    default: ${{ github.token }}
+  signing-secret:
+    description: Signs remembered judgments, so that only this workflow's own are reused. By default it is derived from the model key.
+    default: ""
+  config:
+    description: A settings file in place of .blindjury.toml. A path in the repository is read from the base branch.
+    default: ""
+  judges:
+    description: Judges as PROVIDER:MODEL or names from the settings, one on each line.
+    default: ""
+  no-model:
+    description: If true, the deterministic checks are the whole jury.
+    default: "false"
+  budget:
+    description: The most that one run may spend, in dollars.
+    default: ""
+  spec:
+    description: A requirements file or change folder in the repository. An unmet requirement fails the gate.
+    default: ""
+  fix:
+    description: One of off, request (suggestions, when a comment asks), suggest, and commit.
+    default: request
+  drafts:
+    description: If true, drafts are reviewed too.
+    default: "false"
+  advisory:
+    description: If true, the job passes whatever the verdict. The commit status still tells it.
+    default: "false"
+  other-accounts:
+    description: Other logins that blindjury posts or has posted as, one on each line.
+    default: ""
+
+outputs:
+  verdict:
+    description: One of approved, accepted, escalated, incomplete, skipped and error.
+    value: ${{ steps.review.outputs.verdict }}
+  exit-code:
+    description: 0 approved or nothing to do, 1 a finding blocks, 2 bad usage, 3 incomplete. Advisory mode leaves it as it is.
+    value: ${{ steps.review.outputs.exit-code }}
+  blocking:
+    description: The number of blocking findings.
+    value: ${{ steps.review.outputs.blocking }}
+  json-file:
+    description: The path of the result as JSON. Empty if there is no result.
+    value: ${{ steps.review.outputs.json-file }}
+  sarif-file:
+    description: The path of the result as SARIF. Empty if there is no result.
+    value: ${{ steps.review.outputs.sarif-file }}
+  executable:
+    description: The path of the installed command, for later steps.
+    value: ${{ steps.install.outputs.executable }}
+
+# Python runs isolated (-I) and from the runner's temporary folder, so nothing in the workspace is imported.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: "3.11"
+        update-environment: false
+
+    - id: environment
+      name: Name the environment
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        cd "$RUNNER_TEMP"
+        "${PYTHON:-python3}" -I - "$GITHUB_ACTION_PATH/action-requirements.txt" >> "$GITHUB_OUTPUT" <<'END'
+        import hashlib, pathlib, platform, sys
+        about = repr((sys.version, sys.executable, platform.machine(), platform.libc_ver(), pathlib.Path.cwd()))
+        key = "blindjury-" + hashlib.sha256(about.encode() + pathlib.Path(sys.argv[1]).read_bytes()).hexdigest()[:24]
+        print(f"key={key}\nfolder={pathlib.Path.cwd() / key}")
+        END
+
+    - id: cache
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        key: ${{ steps.environment.outputs.key }}
+        path: ${{ steps.environment.outputs.folder }}
+
+    - name: Install the locked dependencies
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        VENV: ${{ steps.environment.outputs.folder }}
+      run: |
+        cd "$RUNNER_TEMP"
+        if [ ! -f "$VENV/complete" ]; then
+          "${PYTHON:-python3}" -I -m venv --clear "$VENV"
+          "$VENV/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-input \
+            --require-hashes --no-deps --only-binary :all: --requirement "$GITHUB_ACTION_PATH/action-requirements.txt"
+          touch "$VENV/complete"
+        fi
+
+    # Saved now and not at the end of the job, by when other steps could have written to it.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        key: ${{ steps.environment.outputs.key }}
+        path: ${{ steps.environment.outputs.folder }}
+
+    - id: install
+      name: Install blindjury
+      shell: bash
+      env:
+        VENV: ${{ steps.environment.outputs.folder }}
+      run: |
+        cd "$RUNNER_TEMP"
+        "$VENV/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-input --no-compile \
+          --no-index --no-deps --no-build-isolation --force-reinstall "$GITHUB_ACTION_PATH"
+        echo "executable=$VENV/bin/blindjury" >> "$GITHUB_OUTPUT"
+
+    - id: review
+      name: Review
+      if: github.event_name != 'schedule' && github.event_name != 'workflow_dispatch'
+      shell: bash
+      env:
+        VENV: ${{ steps.environment.outputs.folder }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
+        BLINDJURY_SECRET: ${{ inputs.signing-secret }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_JUDGES: ${{ inputs.judges }}
+        INPUT_NO_MODEL: ${{ inputs.no-model }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_SPEC: ${{ inputs.spec }}
+        INPUT_FIX: ${{ inputs.fix }}
+        INPUT_DRAFTS: ${{ inputs.drafts }}
+        INPUT_ADVISORY: ${{ inputs.advisory }}
+        INPUT_OTHER_ACCOUNTS: ${{ inputs.other-accounts }}
+      run: |
+        cd "$RUNNER_TEMP"
+        options=(ci github)
+        each() {
+          while read -r value; do
+            if [ -n "$value" ]; then options+=("--$1=$value"); fi
+          done <<< "${2//$'\r'/}"
+        }
+        flag() {
+          case "$2" in
+            true | True | TRUE) options+=("--$1") ;;
+            false | False | FALSE | "") ;;
+            *) echo "::error title=blindjury::The input $1 must be true or false." && exit 2 ;;
+          esac
+        }
+        each config "$INPUT_CONFIG"
+        each judge "$INPUT_JUDGES"
+        each budget "$INPUT_BUDGET"
+        each spec "$INPUT_SPEC"
+        each fix "$INPUT_FIX"
+        each other-account "$INPUT_OTHER_ACCOUNTS"
+        flag no-model "$INPUT_NO_MODEL"
+        flag drafts "$INPUT_DRAFTS"
+        flag advisory "$INPUT_ADVISORY"
+        exec "$VENV/bin/python" -I "$VENV/bin/blindjury" "${options[@]}"
+
+    - name: Keep the events that the ledger did not take
+      if: always() && steps.review.outputs.unsent-ledger != ''
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true
+      with:
+        name: ${{ steps.review.outputs.artifact-name }}
+        path: ${{ steps.review.outputs.unsent-ledger }}
+
+    # An earlier status of this commit must not stand for a review that never started or was killed.
+    - name: Report that there is no verdict
+      if: >-
+        failure() && steps.review.outputs.verdict == '' && github.event.action != 'closed'
+        && (startsWith(github.event_name, 'pull_request') || github.event_name == 'merge_group')
+        && github.event_name != 'pull_request_review_comment'
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
+      run: |
+        cd "$RUNNER_TEMP"
+        printf 'Authorization: Bearer %s\n' "$GITHUB_TOKEN" | curl --disable --silent --show-error --fail \
+          --max-time 30 --retry 2 --output /dev/null --header @- --header 'Content-Type: application/json' \
+          --data '{"state": "error", "context": "blindjury", "description": "Incomplete: the job failed before a verdict"}' \
+          "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/statuses/$HEAD_SHA" \
+          || echo "::warning title=blindjury::The commit status could not be set."

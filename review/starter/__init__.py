@@ -1,0 +1,1 @@
+"""What `blindjury init` puts into a repository."""
