@@ -81,9 +81,7 @@ def _rewritten(content: bytes, before: str, after: str) -> bytes:
             line.encode(codec) + _ending(replaced[min(index, len(replaced) - 1)])
             for index, line in enumerate(new[block.new_start : block.new_end])
         ]
-    if rows and not closed:
-        rows[-1] = rows[-1].rstrip(b"\r\n") + tail
-    return mark + b"".join(rows)
+    return mark + (b"".join(rows) if closed else b"".join(rows).rstrip(b"\r\n") + tail)
 
 
 def _wide_codec(content: bytes) -> str | None:

@@ -1,0 +1,192 @@
+"""A run that is killed, at any point, harms nothing and is resumed."""
+
+import fcntl
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from blindjury.ledger.store import Ledger
+from blindjury.review.fix.journal import recover
+from support.fixing import GOOD, WRONG, files_of, outcomes, run_fix, script
+from support.jury import AFTER, FIXED, role
+
+FIX = [GOOD, ("tests/new.sh", "", "grep 'count - 1' cart.py\n")]
+SUITE = 'test_command = "for t in tests/*.sh; do sh $t || exit 1; done"\n[fix]\nallow_unsandboxed = true'
+
+# The command line, dying without warning on the given call of one function.
+DYING = """
+import os, pkgutil, signal, sys
+from blindjury.ci.entry import main
+
+owner, name, fatal = pkgutil.resolve_name(sys.argv.pop(1)), sys.argv.pop(1), sys.argv.pop(1)
+original, calls = getattr(owner, name), []
+
+def dying(*args, **options):
+    calls.append(args)
+    if fatal == str(len(calls)) or (not fatal.isdigit() and fatal in str(args[0])):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return original(*args, **options)
+
+setattr(owner, name, dying)
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def suite(jury):
+    jury.repo.commit({"tests/old.sh": "true\n"})
+    jury.configure(extra=SUITE)
+
+
+def arguments(jury):
+    return ["review", "--fix", "--passes", "1", "--config", str(jury.config)]
+
+
+def killed(jury, says, *point):
+    jury.server.respond = says
+    done = subprocess.run(
+        [sys.executable, "-c", DYING, *point, *arguments(jury)], cwd=jury.repo.path, capture_output=True
+    )
+    assert done.returncode == -signal.SIGKILL, done.stderr
+    return [role(seen) for seen in jury.server.requests]
+
+
+def home(jury):
+    return jury.repo.path / ".git" / "blindjury"
+
+
+def standing(jury):
+    (one,) = Ledger(home(jury) / "ledger").standings()
+    return one
+
+
+def until(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        ("blindjury.review.fix.process", "run", "1"),
+        ("blindjury.review.fix.fixer", "propose", "1"),
+        ("blindjury.review.fix.fixer", "stored", "1"),
+        ("blindjury.review.fix.guards", "check", "1"),
+        ("blindjury.review.fix.process", "run", "3"),
+        ("blindjury.review.fix.hearing", "rejudge", "1"),
+        ("blindjury.review.fix.hearing", "run_checks", "1"),
+        ("blindjury.review.fix.landing", "carry_out", "1"),
+        ("pathlib:Path", "replace", "new.sh.blindjury"),
+    ],
+    ids=["suite", "asking", "answered", "guards", "proof", "judging", "judged", "writing", "half written"],
+)
+def test_a_kill_leaves_the_files_whole_and_the_next_run_pays_for_nothing_twice(jury, scratch, point):
+    before = files_of(jury.repo)
+    paid = killed(jury, script(FIX), *point)
+    assert (jury.repo.path / "cart.py").read_text() == (FIXED if point[1] == "replace" else AFTER)
+    recover(home(jury))
+    assert (files_of(jury.repo), list(scratch.iterdir())) == (before, [])
+    assert standing(jury).finding.status == "confirmed"
+
+    result = run_fix(jury, script(FIX))
+    assert (result.exit_code, [(fix.round, fix.proven) for fix in result.fixes]) == (0, [(1, True)])
+    paid += map(role, jury.server.requests)
+    assert (paid.count("fixer"), paid.count("rejudge")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "point",
+    [("blindjury.review.fix.journal:Journal", "close", "2"), ("blindjury.review.fix.journal", "remove", "2")],
+    ids=["written", "recorded"],
+)
+def test_a_kill_after_the_files_are_written_loses_no_record_and_doubles_none(jury, scratch, point):
+    killed(jury, script(FIX), *point)
+    outcome = jury.review("--passes", "1")
+    assert (outcome.code, jury.asked("rejudge"), list(scratch.iterdir())) == (0, [], [])
+    assert (standing(jury).ruling.proven, standing(jury).fix_rounds) == (True, 1)
+
+
+def test_a_killed_round_counts_when_the_code_has_moved_on(jury):
+    killed(
+        jury,
+        script([("cart.py", "(items):\n    count", "(items):\n    size")]),
+        "blindjury.review.fix.guards",
+        "revised",
+        "1",
+    )
+    recover(home(jury))
+    assert standing(jury).fix_rounds == 1
+    jury.repo.write({"cart.py": AFTER.replace("def last(items):", "def last(items, unused=0):")})
+    result = run_fix(jury, script([WRONG], rule="not_fixed"))
+    assert [(fix.round, fix.outcome) for fix in result.fixes] == [(1, "rejected"), (2, "not_fixed")]
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_clears_up_at_once(jury, scratch, sign):
+    reached, released = threading.Event(), threading.Event()
+
+    def rule(seen):
+        reached.set()
+        released.wait(60)
+        return "fixed"
+
+    jury.server.respond = script(FIX, rule=rule)
+    command = [Path(sys.executable).with_name("blindjury"), *arguments(jury)]
+    with subprocess.Popen(command, cwd=jury.repo.path, stderr=subprocess.DEVNULL) as process:
+        assert reached.wait(60)
+        process.send_signal(sign)
+        assert process.wait(60) == 130
+    released.set()
+    assert (list(scratch.iterdir()), standing(jury).fix_rounds) == ([], 1)
+    assert [fix.round for fix in run_fix(jury, script([WRONG])).fixes] == [1]
+    assert (jury.repo.path / "cart.py").read_text() == FIXED
+
+
+def test_a_live_run_keeps_its_worktree_and_a_dead_ones_commands_die_with_it(jury, scratch, either_way):
+    waits = f"{sys.executable} -c \"import fcntl, time; f = open('held', 'w'); fcntl.flock(f, 2); open('up', 'w'); time.sleep(600)\""
+    jury.configure(extra=f"test_command = {json.dumps(waits)}")
+    jury.server.respond = script(FIX)
+    hide = "from blindjury.review.fix import sandbox; sandbox.find_sandbox = lambda _: None\n"
+    code = hide * (either_way == "unsandboxed") + "from blindjury.ci.entry import main; main()"
+    with subprocess.Popen([sys.executable, "-c", code, *arguments(jury)], cwd=jury.repo.path) as process:
+        try:
+            until(lambda: list(scratch.glob("*/worktree/up")))
+            jury.configure(extra=SUITE)
+            assert "another run" in run_fix(jury, script(FIX)).run.reasons[0]
+            jury.repo.branch("parallel")
+            assert outcomes(run_fix(jury, script(FIX), apply=False)) == ["verified"]
+            (held,) = scratch.glob("*/worktree/held")
+        finally:
+            process.kill()
+    with held.open() as file:
+        until(lambda: is_free(file))
+    jury.review("--no-model")
+    assert list(scratch.iterdir()) == []
+
+
+def is_free(file):
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def test_a_write_that_fails_applies_nothing(jury):
+    def rule(seen):
+        (jury.repo.path / "tests" / ".new.sh.blindjury").mkdir(exist_ok=True)
+        return "fixed"
+
+    result = run_fix(jury, script(FIX, rule=rule))
+    assert (result.exit_code, (jury.repo.path / "cart.py").read_text()) == (1, AFTER)
+    assert standing(jury).finding.status == "confirmed" and result.patch_file.exists()
+    assert jury.repo.git("status", "--short") == ""
