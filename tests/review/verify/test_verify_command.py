@@ -2,6 +2,8 @@ import hashlib
 
 import pytest
 
+from blindjury.ledger.events import Archive
+from blindjury.ledger.store import Ledger
 from support.jury import AFTER, CLEAN, FIXED, report, role, ruling
 from support.model_server import Status
 from support.specs import FOLDER, LAST, NOWHERE, OPENSPEC, SPEC, TOTAL, by_seat, rule, verdicts, verifier
@@ -201,9 +203,6 @@ def test_a_falsely_ticked_task_blocks_until_its_file_exists(jury, verify):
 
 
 def test_only_a_verified_change_is_archived_with_its_hashes(jury, verify):
-    from blindjury.ledger.events import Archive
-    from blindjury.ledger.store import Ledger
-
     def archives():
         with Ledger(jury.repo.path / ".git/blindjury/ledger") as ledger:
             return [entry.event for entry in ledger.entries(Archive)]
