@@ -1,7 +1,8 @@
 """What a review will ask of the models, worked out without calling one."""
 
+import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ..ledger.store import Ledger
 from .agent.tools import TOOLS
@@ -9,13 +10,16 @@ from .case import Case
 from .jury import prompts
 from .jury.docket import Docket, make_docket
 from .jury.recall import Recall
+from .jury.replies import OPINION_SCHEMA
 from .jury.sweeps import DRY_PASSES
 from .models.prices import cost
 from .models.protocol import Tokens
 from .plan import Plan
-from .tokens import estimate
+from .tokens import size
 
 _REPLY = 1500  # tokens, thinking included
+# The middle of what tokenizers make of these prompts. Shards and budgets are sized by a lower figure, to be safe.
+_BYTES_PER_TOKEN = 3.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,11 @@ class Estimate:
     tokens: Tokens
     cost_usd: float | None
     remembered_files: int
+    exceeds: tuple[str, ...]  # the run's limits that it would reach, and so end incomplete
+
+
+def likely_tokens(text: str) -> int:
+    return round(size(text) / _BYTES_PER_TOKEN)
 
 
 def estimate_review(case: Case, plan: Plan) -> Estimate:
@@ -35,29 +44,43 @@ def estimate_review(case: Case, plan: Plan) -> Estimate:
         docket = make_docket(plan, recall) if plan.panel.seats else Docket({}, {}, [])
     passes = min(DRY_PASSES, plan.passes)
     calls: dict[str, list[Tokens]] = defaultdict(list)
+    standing = likely_tokens(prompts.SYSTEM + json.dumps(OPINION_SCHEMA))
+    tools = likely_tokens(json.dumps([asdict(tool) for tool in TOOLS])) if case.settings.limits.tool_steps else 0
     for sitting in docket.sittings:
-        shared, warmed = estimate(prompts.SYSTEM + plan.materials.of(sitting.shard).text), set()
+        shared, warmed = standing + likely_tokens(plan.materials.of(sitting.shard).text), set()
         for seat in plan.panel.seats:
             spec = plan.panel.models[seat.model]
-            prefix = shared + (estimate(repr(TOOLS)) if spec.tools and case.settings.limits.tool_steps else 0)
+            prefix = shared + (tools if spec.tools else 0)
             for lens in sitting.lenses:
                 for sweep in range(1, passes + 1):
                     cached = prefix if spec.identity in warmed else 0
-                    total = prefix + estimate(prompts.sweep_brief(lens, seat, sweep, ()))
-                    calls[seat.model].append(Tokens(total, cached, prefix - cached, _REPLY))
-                    warmed.add(spec.identity)
+                    total = prefix + likely_tokens(prompts.sweep_brief(lens, seat, sweep, ()))
+                    if spec.provider == "command":  # it reports no cache, and is counted as though it had none
+                        calls[seat.model].append(Tokens(total, output=_REPLY))
+                    else:
+                        calls[seat.model].append(Tokens(total, cached, prefix - cached, _REPLY))
+                        warmed.add(spec.identity)
 
     made = [(plan.panel.models[model], tokens) for model, each in calls.items() for tokens in each]
     costs = [cost(spec, tokens) for spec, tokens in made]
     unread = {path for sitting in docket.sittings for path in sitting.shard.paths}
-    return Estimate(
-        passes,
-        len(made),
-        Tokens(
-            input=sum(tokens.input for _, tokens in made),
-            cached=sum(tokens.cached for _, tokens in made),
-            output=sum(tokens.output for _, tokens in made),
-        ),
-        None if None in costs or not (plan.panel.seats or case.options.no_model) else sum(filter(None, costs), 0.0),
-        len({path for path, _ in docket.remembered} - unread),
+    whole = Tokens(
+        input=sum(tokens.input for _, tokens in made),
+        cached=sum(tokens.cached for _, tokens in made),
+        output=sum(tokens.output for _, tokens in made),
     )
+    priced = None not in costs and (plan.panel.seats or case.options.no_model)
+    dollars = sum(filter(None, costs), 0.0) if priced else None
+    remembered = {path for path, _ in docket.remembered} - unread
+    return Estimate(passes, len(made), whole, dollars, len(remembered), _exceeded(case, whole, dollars))
+
+
+def _exceeded(case: Case, tokens: Tokens, dollars: float | None) -> tuple[str, ...]:
+    ceiling = case.settings.limits.run_tokens
+    budget = case.settings.budget_usd if case.options.budget_usd is None else case.options.budget_usd
+    limits = []
+    if budget is not None and (dollars or 0) > budget:
+        limits.append(f"the budget of ${budget:g}")
+    if tokens.input + tokens.output > ceiling:
+        limits.append(f"the ceiling of {ceiling:,} tokens (limits.run_tokens)")
+    return tuple(limits)

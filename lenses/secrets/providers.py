@@ -63,11 +63,13 @@ PROVIDERS = (
 # A key starts a word, or follows an escape such as \n; the same letters inside encoded data are chance.
 _START = r"(?:(?<![A-Za-z0-9+_-])|(?<=\\[nrt])|(?<=%3D)|(?<=%20)|(?<=^[+-])|(?<=:-)|(?<=/bot))"
 _LONGEST = 2_000
+_MARKS = frozenset(mark for provider in PROVIDERS for mark in provider.marks)
 
 
 def find(text: str, path: str) -> Iterator[Secret]:
-    for provider in PROVIDERS:
-        if not any(mark in text for mark in provider.marks):
+    marks = {mark for mark in _MARKS if mark in text}
+    for provider in PROVIDERS if marks else ():
+        if marks.isdisjoint(provider.marks):
             continue
         for match in re.finditer(_START + provider.shape, text, re.ASCII | re.MULTILINE):
             key = match[0][:_LONGEST]

@@ -12,6 +12,7 @@ from ..errors import UsageError
 from .process import COMMAND, environment
 
 _CHUNK = 1 << 20
+_KEPT_BYTES = 24 << 20  # a review reads a changed file about five times, and each trip to git costs a process switch
 
 
 class Blob(NamedTuple):
@@ -27,9 +28,13 @@ class Blobs:
         self._env = env
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._kept: dict[str, bytes] = {}
+        self._kept_bytes = 0
 
     def read(self, blob_id: str, limit: int | None = None) -> Blob:
         with self._lock:
+            if (content := self._kept.get(blob_id)) is not None:
+                return Blob(content[:limit], len(content))
             blob = None
             try:
                 blob = self._ask(blob_id, limit)
@@ -38,6 +43,10 @@ class Blobs:
             finally:
                 if blob is None:  # half a reply left in the pipe would answer the next question
                     self._end()
+            # The first stay: files are read in rounds, and dropping the oldest would drop each just before its turn.
+            if len(blob.content) == blob.size and self._kept_bytes + blob.size <= _KEPT_BYTES:
+                self._kept[blob_id] = blob.content
+                self._kept_bytes += blob.size
             return blob
 
     def close(self) -> None:

@@ -22,6 +22,7 @@ class _MaskedSnapshot:
         self.plain = plain
         self._mask = mask
         self._cached = lru_cache(maxsize=256)(self._masked_text)
+        self._without_secrets: set[str] = set()  # nearly all files, and searching one costs far more than reading it
 
     @property
     def whole(self) -> bool:
@@ -38,7 +39,12 @@ class _MaskedSnapshot:
 
     def _masked_text(self, path: str) -> str | None:
         text = self.plain.text(path)
-        return text and self._mask(text, path)
+        if not text or path in self._without_secrets:
+            return text
+        hidden = self._mask(text, path)
+        if hidden == text:
+            self._without_secrets.add(path)
+        return hidden
 
     def digest(self, path: str) -> str | None:
         return self.plain.digest(path)

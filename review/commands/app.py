@@ -1,5 +1,6 @@
 """The command line's root, and its one error boundary."""
 
+import gc
 import os
 import sys
 from collections.abc import Mapping
@@ -16,6 +17,10 @@ from ..report.plain import plain
 # Each module has a Typer named `app`.
 _NAMES = "review fix triage ledger audit verify lenses memory trace eval mcp init doctor"
 COMMANDS = {name: f"{__package__}.{name}" for name in _NAMES.split()}
+
+
+# Python's default of 700 to 2,000 new objects has it search the imported modules for garbage hundreds of times.
+_COLLECT_AFTER = 50_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -47,6 +52,7 @@ def build(commands: Mapping[str, str]) -> typer.Typer:
 
 
 def run(commands: Mapping[str, str]) -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -60,6 +66,8 @@ def run(commands: Mapping[str, str]) -> None:
         if os.environ.get("BLINDJURY_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         _fail(f"failed with {type(error).__name__}: {error} (BLINDJURY_DEBUG=1 shows where)", 3)
+    finally:
+        gc.freeze()  # or they are all searched again on the way out
 
 
 def _fail(message: str, code: int) -> NoReturn:

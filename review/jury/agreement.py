@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import lru_cache
 
 from ...ledger.events import RANK, Finding, Severity, Status
 from .claims import Claim, Clearance
 from .code import Code
-from .matching import Described, compare, likeness
+from .matching import SAME, Described, compare, likeness
+from .shortlist import shortlist
 
 Link = tuple[Claim, Claim]  # two claims that are known to be of one defect
 
@@ -96,7 +97,11 @@ def copies(a: Claim, b: Claim) -> bool:
 
 
 def same_defect(a: Claim, b: Claim) -> bool:
-    return not copies(a, b) and compare(a.described, b.described) == "same"
+    return not copies(a, b) and _likeness(a.described, b.described) >= SAME
+
+
+# Agreement is worked out anew whenever more is heard, mostly from the same claims.
+_likeness = lru_cache(maxsize=1 << 16)(likeness)
 
 
 def agree(
@@ -117,7 +122,8 @@ def _merge(claims: Sequence[Claim], links: Sequence[Link]) -> list[list[Claim]]:
     wordings = list(repeats.values())
     number = {claim: index for index, wording in enumerate(wordings) for claim in wording}
     first = [wording[0] for wording in wordings]
-    alike = {(a, b) for a, b in combinations(range(len(first)), 2) if same_defect(first[a], first[b])}
+    described = [claim.described for claim in first]
+    alike = [(a, b) for a, b in shortlist(described) if same_defect(first[a], first[b])]
     group = [frozenset({index}) for index in range(len(first))]
 
     def join(a: int, b: int, *, certain: bool) -> None:
@@ -125,13 +131,13 @@ def _merge(claims: Sequence[Claim], links: Sequence[Link]) -> list[list[Claim]]:
             return
         pairs = [(min(x, y), max(x, y)) for x in group[a] for y in group[b]]
         # Half of all pairs must match, or one vague claim would chain two defects into a false quorum.
-        agreed = certain or 2 * sum(pair in alike for pair in pairs) >= len(pairs)
+        agreed = certain or 2 * sum(same_defect(first[x], first[y]) for x, y in pairs) >= len(pairs)
         if agreed and not any(copies(first[x], first[y]) for x, y in pairs):
             merged = group[a] | group[b]
             for index in merged:
                 group[index] = merged
 
-    for a, b in sorted(alike, key=lambda pair: (-likeness(first[pair[0]].described, first[pair[1]].described), pair)):
+    for a, b in sorted(alike, key=lambda pair: (-_likeness(described[pair[0]], described[pair[1]]), pair)):
         join(a, b, certain=False)
     for one, other in links:
         if one in number and other in number:

@@ -35,6 +35,10 @@ class Deliberation:
         self._recalled = admit(plan.code, recalled, remembered=True)
         self._rejudged = Testimony()
         self._sweeps = [[Sweep(lens) for lens in sitting.lenses] for sitting in self._docket.sittings]
+        self._sweeps_of: dict[str, list[Sweep]] = defaultdict(list)
+        for shard, sweep in self._all():
+            for path in shard.paths:
+                self._sweeps_of[path].append(sweep)
         self._links: list[Link] = []
         self._referee = None
         if plan.panel.seats and (name := case.settings.roles.referee):
@@ -62,7 +66,7 @@ class Deliberation:
                 *(run_sweep(sweep, self._ask, plan.code, text, plan.panel.seats, plan.passes) for sweep in sweeps)
             )
         # A file with a sitting still to come may yet get its second vote there.
-        settled = set(sitting.shard.paths) - {path for path, _ in self._unfinished()}
+        settled = {path for path in sitting.shard.paths if all(sweep.finished for sweep in self._sweeps_of[path])}
         heard = self._heard()
         here = Testimony([claim for claim in heard.claims if claim.origin in settled], heard.cleared)
         await self._investigations.early(await self._refereed(here))

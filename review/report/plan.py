@@ -3,9 +3,8 @@
 from typing import Any
 
 from ..change.listing import listing
-from ..estimate import Estimate
+from ..estimate import Estimate, likely_tokens
 from ..plan import Plan
-from ..tokens import estimate
 from .data import FORMAT
 from .plain import one_line
 
@@ -20,7 +19,9 @@ def plan_data(plan: Plan, expected: Estimate) -> dict[str, Any]:
             {"path": file.path, "added": file.added, "removed": file.removed, "skipped": file.skipped or file.hidden}
             for file in plan.code.change.files
         ],
-        "shards": [{"paths": list(shard.paths), "tokens": estimate(listing(shard.pieces))} for shard in plan.shards],
+        "shards": [
+            {"paths": list(shard.paths), "tokens": likely_tokens(listing(shard.pieces))} for shard in plan.shards
+        ],
         "panel": {"kind": plan.panel.kind, "seats": plan.panel.labels},
         "most_passes": plan.passes,
         "estimate": {
@@ -31,6 +32,7 @@ def plan_data(plan: Plan, expected: Estimate) -> dict[str, Any]:
             "output_tokens": expected.tokens.output,
             "cost_usd": expected.cost_usd,
             "remembered_files": expected.remembered_files,
+            "exceeds": list(expected.exceeds),
         },
     }
 
@@ -68,6 +70,7 @@ def _expense(expected: dict[str, Any], most_passes: int) -> list[str]:
         f"  cost    {price}",
         "  Findings and the judges' use of tools add to this.",
     ]
+    lines += [f"  This is more than {limit}." for limit in expected["exceeds"]]
     if expected["remembered_files"]:
         lines.append(f"  Earlier judgments still hold for {expected['remembered_files']} of the files.")
     return lines

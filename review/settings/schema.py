@@ -23,7 +23,7 @@ class Roles(Section):
 
 
 class Limits(Section):
-    run_tokens: int = Field(default=20_000_000, ge=1)
+    run_tokens: int = Field(default=50_000_000, ge=1)
     shard_tokens: int = Field(default=24_000, ge=256)
     context_tokens: int = Field(default=12_000, ge=0)
     tool_steps: int = Field(default=12, ge=0)

@@ -28,3 +28,12 @@ def test_lines_headings_and_snapshots_are_masked(repo):
     assert (safe.new.digest("a.py"), safe.new.text("absent")) == (change.new.digest("a.py"), None)
     for plain, hidden in zip(change.files, safe.files, strict=True):
         assert [line[:3] for line in plain.hunks[0].lines] == [line[:3] for line in hidden.hunks[0].lines]
+
+
+def test_a_file_without_secrets_is_searched_once_however_many_files_there_are(repo):
+    repo.write({f"f{number}.py": f"x = {number}\n" for number in range(300)} | {"key.txt": "BEGIN\nEND\n"})
+    searched = []
+    safe = masked(freeze(Target(), repo.path), lambda text, path: searched.append(path) or mask(text, path))
+    for _ in range(2):
+        assert [file.path for file in safe.files if "[hidden]" in safe.new.text(file.path)] == ["key.txt"]
+    assert searched.count("f0.py") == 1
