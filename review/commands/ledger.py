@@ -85,7 +85,7 @@ def search(
     format: Format = DataFormat.terminal,
     config: Config = None,
 ) -> None:
-    """Find findings by anything in their story: title, evidence, code, path, votes, reasons."""
+    """Find findings by anything in their story: title, evidence, code, path, votes, reasons. Notes are found too."""
     _print_findings(" ".join(text), status, lens, severity, path, change, limit, format, config)
 
 
@@ -234,8 +234,10 @@ def _print_findings(
     from ...ledger.events import OPEN
     from ...ledger.store import Query
     from ..local_ledger import change_named, local_ledger, tell, warn_of
+    from ..memory import pages
+    from ..memory.notebook import Notebook
 
-    with local_ledger(config) as (ledger, _), ledger.locked():
+    with local_ledger(config) as (ledger, repository), ledger.locked():
         query = Query(
             statuses=[each for status in statuses or () for each in (OPEN if status == "open" else [status.value])],
             lenses=lenses or (),
@@ -250,13 +252,17 @@ def _print_findings(
         standings = ledger.select(query) if items is None else []
         shown = len(items or standings)
         total = ledger.count(query) if shown == query.limit else shown
+        notes = []
+        if text and not (statuses or lenses or severities or paths or change):  # the filters are for findings
+            notes = Notebook(ledger, repository.root if repository else Path.cwd()).search(text, dismissals=False)
     warn_of(problems)
     if items is None:
         from ..report.ledger_lists import findings_list
 
-        emit(findings_list(standings) or "No findings.\n")
+        emit(findings_list(standings) + pages.notes_list(notes) or "No findings.\n")
     else:
-        _write_json(items, total, problems)
+        more = {} if text is None else {"notes": list(map(pages.note_data, notes))}
+        _write_json(items, {"total": total, "problems": problems, **more})
     if total > shown:
         sys.stdout.flush()
         tell(f"{shown:,} of {total:,} findings shown; --limit 0 shows all.")
@@ -268,11 +274,11 @@ def _as_json(ledger: "Ledger", query: "Query") -> list[bytes]:
     return ledger.rendered(query, standing_json, edition())
 
 
-def _write_json(items: list[bytes], total: int, problems: list[str]) -> None:
+def _write_json(items: list[bytes], rest: dict[str, object]) -> None:
     """A finding a line, written in pieces: there may be a hundred megabytes."""
     write = sys.stdout.buffer.write
     write(b'{"findings": [')
     for start in range(0, len(items), _WRITTEN_AT_ONCE):
         write(b",\n" if start else b"\n")
         write(b",\n".join(items[start : start + _WRITTEN_AT_ONCE]))
-    write(b'\n], "total": %d, "problems": %b}\n' % (total, json.dumps(problems).encode()))
+    write(b"\n], %b\n" % json.dumps(rest).removeprefix("{").encode())
