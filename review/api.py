@@ -15,7 +15,7 @@ import os
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
 
 from .errors import UsageError
 from .progress import Progress, silent
@@ -79,7 +79,7 @@ async def verify_async(spec: str, folder: Place = ".", **choices: Unpack[Choices
     from .verify.sources import spec_in
 
     with _one_kind_of_error():
-        case = await _case(folder, ReviewChoices(**choices), Choices)
+        case = await _case(folder, cast(ReviewChoices, choices), Choices)
         # The spec is sent to models, and the caller may be one: it can name no file that is closed to them.
         access, named = Access(case.change.new, case.settings), os.fspath(spec)
         if (decision := access.decide(named)).verdict != "allow" and decision.reason != MISSING:
