@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .events import OPEN, RANK, Decision, Event, Finding, FixAttempt, Move, Ruling, Status
+from .events import OPEN, RANK, Decision, Event, Finding, FixAttempt, Move, Ruling, Severity, Status
 from .standing import Standing
 
 WITHHELD_TITLE = "(text withheld)"
@@ -26,6 +26,14 @@ class Step(NamedTuple):
     tree: str | None = None
     repository: str = ""
     withheld: bool = False
+
+
+class _Grade(NamedTuple):
+    """How grave a finding is, on the word of the strongest who have spoken."""
+
+    strength: int
+    severity: Severity
+    introduced: bool
 
 
 def fold(steps: Iterable[Step], *, change: str | None = None, inherited_rounds: int = 0) -> Standing | None:
@@ -61,12 +69,24 @@ def _past(decision: Decision | None, day: str) -> bool:
     return decision is not None and decision.until is not None and decision.until < day
 
 
+def _regraded(held: _Grade | None, seen: Finding) -> _Grade:
+    """A stronger sighting sets the grade, an equal one can only raise it, and a weaker one leaves it."""
+    strength = _STRENGTH.get(seen.status, 0)
+    if held is None or strength > held.strength:
+        return _Grade(strength, seen.severity, seen.introduced)
+    if strength < held.strength:
+        return held
+    return _Grade(strength, max(held.severity, seen.severity, key=RANK.__getitem__), held.introduced or seen.introduced)
+
+
 @dataclass(slots=True)
 class _State:
     rounds: int
     finding: Finding | None = None
     first: Step | None = None
     latest: Step | None = None
+    grade: _Grade | None = None
+    grade_anywhere: _Grade | None = None  # from the sightings on every change
     changes: tuple[str, ...] = ()
     surroundings: str = ""
     open_status: Status | None = None
@@ -86,6 +106,7 @@ class _State:
     def note_sighting(self, seen: Finding, step: Step) -> None:
         """What a sighting tells, whichever change it is on."""
         self.first = self.first or step
+        self.grade_anywhere = _regraded(self.grade_anywhere, seen)
         self.surroundings = seen.surroundings
         if step.change is not None:
             self.changes = (*(each for each in self.changes if each != step.change), step.change)
@@ -94,10 +115,14 @@ class _State:
         before = self.finding
         blank = step.withheld and not seen.title
         self.withheld = blank and (before is None or self.withheld)
+        if before is None and self.grade:
+            # A person confirmed it on another change. Whether this one introduces it is yet to be said.
+            self.grade = self.grade._replace(introduced=seen.introduced)
+        grade = self.grade = _regraded(self.grade, seen)
+        if (seen.severity, seen.introduced) != (grade.severity, grade.introduced):
+            seen = replace(seen, severity=grade.severity, introduced=grade.introduced)
         if before is not None:
-            severity = max(before.severity, seen.severity, key=RANK.__getitem__)
-            introduced = before.introduced or seen.introduced
-            seen = replace(seen, severity=severity, introduced=introduced, parent=seen.parent or before.parent)
+            seen = replace(seen, parent=seen.parent or before.parent)
             if blank:
                 seen = replace(seen, title=before.title, evidence=before.evidence, quote=before.quote)
         elif blank:
@@ -118,6 +143,7 @@ class _State:
                 return  # the run was under way before the person spoke
             self.regression |= self.closed in _GONE
             self.open_status = ruling.status
+            self._vouch(ruling.status)
             self._open()
         elif self._late(step):
             return
@@ -132,6 +158,8 @@ class _State:
         match decision.action:
             case "confirm":
                 self.open_status = "confirmed"
+                self.grade = self.grade or self.grade_anywhere
+                self._vouch("confirmed")
             case "dismiss":
                 self._close("dismissed", step)
             case "waive":
@@ -167,6 +195,11 @@ class _State:
         """A result about an older head than the one on which the finding was last seen."""
         latest = self.latest
         return latest is not None and bool(step.started) and step.started < latest.started and step.head != latest.head
+
+    def _vouch(self, status: Status) -> None:
+        """Who gives a finding this status stands behind the grade that it had."""
+        if self.grade and _STRENGTH[status] > self.grade.strength:
+            self.grade = self.grade._replace(strength=_STRENGTH[status])
 
     def _open(self) -> None:
         self.closed = self.closed_at = None

@@ -36,12 +36,12 @@ def trace_misses(
     origin = {commit: landing for landing in approved for commit in landing.commits}
     oldest = next((place for place, commit in enumerate(trunk.line) if commit.id in origin), len(trunk.line))
     line = trunk.line[oldest:]
-    fixes = {commit.id: found for commit in line[1:] if commit.at < until and (found := _fixes(trunk, commit))}
+    fixes = {commit.id: within for commit in line[1:] if commit.at < until and (within := _fixes(trunk, commit))}
     if not fixes:
         return []
     line = line[: max(place for place, commit in enumerate(line) if commit.id in fixes) + 1]
     merged_by = {commit: landing.commit for landing in landings for commit in landing.commits}
-    misses = []
+    misses: list[Miss] = []
     for fix, blamed in _blame(repository, line, fixes):
         named = [origin[commit] for commit in _REVERTED.findall(fix.message) if commit in origin]
         found: dict[str, tuple[Landing, Counter[str]]] = {landing.commit: (landing, Counter()) for landing in named}

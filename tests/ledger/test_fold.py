@@ -69,6 +69,46 @@ def test_a_sighting_rewords_and_moves_but_never_weakens(ledger):
     assert (seen.first_seen[:10], seen.last_seen[:10], seen.head) == ("2020-07-01", "2020-07-02", "h2")
 
 
+@pytest.mark.parametrize(
+    ("story", "severity"),
+    [
+        ("suspect:critical confirmed:medium", "medium"),
+        ("confirmed:medium suspect:critical", "medium"),
+        ("confirmed:high confirmed:medium", "high"),
+        ("confirmed:medium confirmed:high", "high"),
+        ("suspect:low suspect:high", "high"),
+        ("disputed:medium suspect:critical", "medium"),
+        ("disputed:critical confirmed:medium", "medium"),
+        ("suspect:critical confirm confirmed:medium", "critical"),
+        ("suspect:medium confirm suspect:critical", "medium"),
+        ("suspect:medium confirm confirmed:high", "high"),
+        ("suspect:critical dismiss reopen confirmed:medium", "medium"),
+        ("confirmed:medium disputed disputed:critical", "medium"),
+        ("suspect:medium disputed suspect:critical", "medium"),
+    ],
+)
+def test_the_strongest_sightings_set_the_severity(ledger, story, severity):
+    def event(status, _, severity):
+        if severity:
+            return finding(status=status, severity=severity)
+        return ruling(status) if status == "disputed" else decision(status)
+
+    assert play(ledger, *(event(*word.partition(":")) for word in story.split())).finding.severity == severity
+
+
+@pytest.mark.parametrize("introduced", [True, False])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_quorum_says_whether_the_change_introduced_it(ledger, introduced, order):
+    sightings = [finding(status="suspect", introduced=not introduced), finding(introduced=introduced)]
+    assert play(ledger, *sightings[::order]).finding.introduced == introduced
+
+
+def test_what_a_person_confirmed_keeps_its_severity_on_another_change(ledger):
+    play(ledger, finding(status="suspect", severity="medium", introduced=False), decision("confirm"))
+    ledger.append([run("two"), finding(status="suspect", severity="critical")])
+    assert [each.finding for each in ledger.standings("two")] == [finding(severity="medium")]
+
+
 def test_a_move_changes_the_path_that_finds_it(ledger):
     play(ledger, CONFIRMED, Move(A, "lib/new.py", 40))
     assert ledger.standings(paths=["src/app.py"]) == []
