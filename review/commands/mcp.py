@@ -17,6 +17,6 @@ def mcp(config: Config = None) -> None:
 
     if find_spec("mcp") is None:
         raise UsageError("the MCP server needs the extra `mcp`: pip install 'blindjury[mcp]'")
-    from ..agents.server import serve
+    from ..mcp_server.server import serve
 
     serve(Path.cwd(), config)

@@ -45,7 +45,7 @@ def settings_text() -> str:
 
 
 def skill_text() -> str:
-    return (files(__name__.rsplit(".", 2)[0]) / "agents" / "SKILL.md").read_text(encoding="utf-8")
+    return (files(__name__.rsplit(".", 2)[0]) / "mcp_server" / "SKILL.md").read_text(encoding="utf-8")
 
 
 def write_hook(repository: Repository) -> Outcome:
