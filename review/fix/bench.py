@@ -26,7 +26,10 @@ _FIXED = {
     "PYTHONDONTWRITEBYTECODE": "1",  # a cached module is told from its source only by size and second
     "PIP_REQUIRE_VIRTUALENV": "1",
 }
-_INSTALLS = re.compile(r"\b(install|ci|sync|virtualenv|-m venv|uv venv)\b|\b(npm|pnpm) i\b|\byarn\s*($|&|;|--)")
+_INSTALLS = re.compile(
+    r"\b(install|pip-sync|virtualenv)\b|(-m\s*|\buv\s+)venv\b|\b(uv|pip|pdm|poetry|pipenv|rye)\s+sync\b"
+    r"|\b(npm|pnpm|bun)\s+(i|ci)\b|\byarn\s*($|&|;|--)|\bsetup\.py\s+develop\b"
+)
 _BIN = "Scripts" if os.name == "nt" else "bin"
 _SHOWN = 4000
 

@@ -53,7 +53,7 @@ def intend(writes: Sequence[Write], backups: Path) -> list[Intent]:
         if backup:
             _save(backup, write.old or b"")
         folders = tuple(str(folder) for folder in write.file.parents if not folder.exists())
-        intents.append(Intent(str(write.file), _digest(write.new), backup and str(backup), folders))
+        intents.append(Intent(str(write.file), _digest(write.new), str(backup) if backup else None, folders))
     return intents
 
 

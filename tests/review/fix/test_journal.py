@@ -152,7 +152,8 @@ def test_an_interrupted_run_clears_up_at_once(jury, scratch, sign):
 
 
 def test_a_live_run_keeps_its_worktree_and_a_dead_ones_commands_die_with_it(jury, scratch, either_way):
-    waits = f"{sys.executable} -c \"import fcntl, time; f = open('held', 'w'); fcntl.flock(f, 2); open('up', 'w'); time.sleep(600)\""
+    holds = "import fcntl, time; f = open('held', 'w'); fcntl.flock(f, 2); open('up', 'w'); time.sleep(600)"
+    waits = f'{sys.executable} -c "{holds}"'
     jury.configure(extra=f"test_command = {json.dumps(waits)}")
     jury.server.respond = script(FIX)
     hide = "from blindjury.review.fix import sandbox; sandbox.find_sandbox = lambda _: None\n"

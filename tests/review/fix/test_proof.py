@@ -45,7 +45,7 @@ def test_a_wrong_fix_is_rolled_back_and_the_right_one_proven(jury, either_way, s
 
 
 HELPER = ("cart.py", "def last(items)", "def end(items):\n    return items[-1]\n\n\ndef last(items)")
-REMEMBERS = "import os\n\n\ndef test_twice():\n    seen = os.path.exists('m')\n    open('m', 'w').close()\n    assert not seen\n"
+REMEMBERS = "def test_twice():\n    open('m', 'x').close()\n"
 
 
 @pytest.mark.parametrize(
