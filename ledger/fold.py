@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .events import OPEN, RANK, Decision, Event, Finding, FixAttempt, Move, Ruling, Severity, Status
+from .errors import LedgerError
+from .events import OPEN, RANK, Decision, Event, Finding, FixAttempt, Move, Ruling, Run, Severity, Status
 from .standing import Standing
+from .times import stamp
 
 WITHHELD_TITLE = "(text withheld)"
 
@@ -26,6 +28,25 @@ class Step(NamedTuple):
     tree: str | None = None
     repository: str = ""
     withheld: bool = False
+
+    def overtakes(self, other: "Step") -> bool:
+        """Its run began later than the other's, and on other code."""
+        return "" < other.started < self.started and (self.head, self.tree) != (other.head, other.tree)
+
+
+def step_of(event: Event, at: str, run: Run | None) -> Step:
+    """The step that the index makes of an event written at that time, in that run's record."""
+    withheld = isinstance(event, Finding) and not event.title
+    if run is None:
+        return Step(event, at, withheld=withheld)
+    return Step(event, at, "", 0, run.change, start_of(run.started, at), run.head, run.tree, "", withheld)
+
+
+def start_of(started: str | None, written: str) -> str:
+    try:
+        return stamp(started or written)
+    except LedgerError:
+        return written
 
 
 class _Grade(NamedTuple):
@@ -85,6 +106,7 @@ class _State:
     finding: Finding | None = None
     first: Step | None = None
     latest: Step | None = None
+    newest: Step | None = None  # the latest sighting or ruling that did not come late
     grade: _Grade | None = None
     grade_anywhere: _Grade | None = None  # from the sightings on every change
     changes: tuple[str, ...] = ()
@@ -112,6 +134,10 @@ class _State:
             self.changes = (*(each for each in self.changes if each != step.change), step.change)
 
     def sight(self, seen: Finding, step: Step) -> None:
+        if not self._late(step):
+            self.newest = step
+        elif self.closed in _GONE:
+            return
         before = self.finding
         blank = step.withheld and not seen.title
         self.withheld = blank and (before is None or self.withheld)
@@ -138,6 +164,10 @@ class _State:
         self.finding, self.latest, self.ruling = seen, step, None
 
     def rule(self, ruling: Ruling, step: Step) -> None:
+        if not self._late(step):
+            self.newest = step
+        elif ruling.status not in OPEN or self.closed in _GONE:
+            return
         if ruling.status in OPEN:
             if self.closed == "dismissed" and step.started and step.started < (self.decided_at or ""):
                 return  # the run was under way before the person spoke
@@ -145,8 +175,6 @@ class _State:
             self.open_status = ruling.status
             self._vouch(ruling.status)
             self._open()
-        elif self._late(step):
-            return
         elif not (self.closed == "dismissed" and ruling.status in _GONE):
             self._close(ruling.status, step)
         self.ruling = ruling
@@ -192,9 +220,9 @@ class _State:
         )
 
     def _late(self, step: Step) -> bool:
-        """A result about an older head than the one on which the finding was last seen."""
-        latest = self.latest
-        return latest is not None and bool(step.started) and step.started < latest.started and step.head != latest.head
+        """A run on newer code began, and had its say, while this one was under way."""
+        # If it had ended by then, and still comes after, a clock is wrong and the times prove nothing.
+        return self.newest is not None and self.newest.overtakes(step) and self.newest.started <= step.at
 
     def _vouch(self, status: Status) -> None:
         """Who gives a finding this status stands behind the grade that it had."""

@@ -10,11 +10,10 @@ from functools import cache
 from . import database, history
 from .codec import NAMES, members
 from .database import Stale, blob, optional_blob, pack, unpack
-from .errors import LedgerError
 from .events import Finding, Judgment, Purge, Run
 from .files import SHARDS, Files
+from .fold import start_of
 from .record import Newer, Reading, Record, Replacements, Unreadable, parse, version
-from .times import stamp
 
 # A file edited in place leaves its folder's time alone. Each opening looks at about this many files for that.
 _SAMPLE = 1000
@@ -246,8 +245,4 @@ def _run_columns(record: Record, readings: list[Reading]) -> tuple[bytes | None,
     if not readings or readings[0].kind is not Run:
         return None, "", None, None
     change, head, tree = (optional_blob(_cell(readings[0], name)) for name in ("change", "head", "tree"))
-    try:
-        started = stamp(_cell(readings[0], "started"))
-    except LedgerError:
-        started = record.at
-    return change, started, head, tree
+    return change, start_of(_cell(readings[0], "started"), record.at), head, tree

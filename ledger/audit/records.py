@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from ..events import OPEN, Decision, Finding, Run, Severity, Status
-from ..fold import Step, fold, on_day
+from ..fold import fold, on_day, step_of
 from ..standing import Standing
 from ..store import Entry, Ledger
 from ..times import stamp
@@ -173,7 +173,7 @@ def brief(standing: Standing) -> Brief:
 
 
 def standing_of(story: Iterable[Told], change: str | None = None) -> Standing | None:
-    return fold(map(_step, story), change=change)
+    return fold((step_of(entry.event, entry.at, entry.run) for entry in story), change=change)
 
 
 def moment(stamped: str) -> datetime:
@@ -183,14 +183,6 @@ def moment(stamped: str) -> datetime:
 def share(part: float, whole: float) -> float | None:
     """None, not zero, out of nothing."""
     return round(part / whole, 4) if whole else None
-
-
-def _step(entry: Told) -> Step:
-    event, run = entry.event, entry.run
-    if run is None:
-        return Step(event, entry.at)
-    withheld = isinstance(event, Finding) and not event.title
-    return Step(event, entry.at, "", 0, run.change, run.started, run.head, run.tree, "", withheld)
 
 
 def _last_day(period: Period, now: datetime) -> str:

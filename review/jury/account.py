@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ...ledger.events import OPEN, Event, Finding, Move, Ruling
-from ...ledger.fold import Step, fold, on_day
+from ...ledger.fold import Step, fold, on_day, step_of
 from ...ledger.standing import Standing
+from ...ledger.times import stamp
 from ..session import Session
 from .agreement import Defect
 from .identity import Known, follow, new_id, recognise
@@ -111,17 +112,21 @@ def _move(earlier: Known) -> Move | None:
 
 def foresee(session: Session, ids: Collection[str], events: Sequence[Finding | Move | Ruling]) -> list[Standing]:
     """The ledger's own fold, run ahead of the write, so that the verdict and the record cannot disagree."""
-    change, now = session.case.change, session.start.at
-    steps: dict[str, list[Step]] = {}
-    for finding_id, story in session.ledger.stories(ids).items():
-        steps[finding_id] = [
-            Step(entry.event, entry.at, change=run.change, started=run.started, head=run.head, tree=run.tree)
-            if (run := entry.run)
-            else Step(entry.event, entry.at)
-            for entry in story
-        ]
+    change, now, started = session.case.change, stamp(), stamp(session.start.at)
+    steps = {
+        finding_id: [step_of(entry.event, entry.at, entry.run) for entry in story]
+        for finding_id, story in session.ledger.stories(ids).items()
+    }
     for event in events:
-        step = Step(event, now, change=change.key, started=now, head=change.head, tree=change.tree)
-        steps[event.id if isinstance(event, Finding) else event.finding].append(step)
+        step = Step(event, now, change=change.key, started=started, head=change.head, tree=change.tree)
+        history = steps[event.id if isinstance(event, Finding) else event.finding]
+        if not isinstance(event, Move) and event.status in OPEN:
+            # A fix on a newer head stands in the ledger, but it does not make this head sound.
+            history[:] = [earlier for earlier in history if not (_closes(earlier) and earlier.overtakes(step))]
+        history.append(step)
     folded = (fold(history, change=change.key) for history in steps.values())
     return [on_day(standing, now[:10]) for standing in folded if standing]
+
+
+def _closes(step: Step) -> bool:
+    return isinstance(step.event, Ruling) and step.event.status not in OPEN

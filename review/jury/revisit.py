@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from ...ledger.events import OPEN, Ruling, Status, Vote
+from ...ledger.events import OPEN, Finding, Ruling, Status, Vote
 from ..session import Session
 from .claims import Said
 from .edits import Edits
@@ -11,6 +12,13 @@ from .identity import Known, of_spec
 from .materials import Room
 from .rejudge import rejudge
 from .verdict import blocks
+
+_UNDESCRIBED = (
+    "Its description is not available. Judges reported a defect under the {lens} lens in {where}. Examine the earlier"
+    ' code, as far as the edit shows it, and that code as it now stands, as a first reviewer would. Rule "fixed" only'
+    " if it now has no such defect; an edit alone is no proof."
+)
+_NO_EARLIER_CODE = "The code has been edited, and its earlier version is not available."
 
 
 class Revisit:
@@ -47,7 +55,7 @@ class Revisit:
             self._rule(known, "fixed", "The check that found it no longer fires.")
         elif asked or (matters and known.edited):
             await self._rejudge(known, required=True)
-        elif known.place is None and not matters:
+        elif not matters and self._gone(known):
             self._rule(known, "obsolete", "Its code is gone.")
         elif matters and pushed and self._edits.reaches(known):
             await self._rejudge(known, required=False)
@@ -76,6 +84,13 @@ class Revisit:
             # Uncommitted work that a review of the index or of a commit does not include.
             return known.standing.tree != change.tree and known.path not in self._session.plan.code.changed
         return change.source == "commits" and change.repository.is_ancestor(change.head, seen_at)
+
+    def _gone(self, known: Known) -> bool:
+        """Without its quote, an edited function cannot be told from a lost line. Closing it would publish its text."""
+        if known.place is None and known.standing.withheld:
+            file, name = self._session.plan.code.file(known.path), known.finding.symbol.rpartition(".")[2]
+            return file is None or bool(name and not file.mentions(name))
+        return known.place is None
 
     def _left(self, known: Known) -> bool:
         """Its file is out of the whole branch, not just out of the narrower part that was asked for."""
@@ -117,6 +132,10 @@ class Revisit:
             return
         session.progress("Re-judging earlier findings")
         edit = self._edits.shown(known, Room.within(panel.window, settings).shard)
+        if known.standing.withheld:
+            finding, repository, then = _undescribed(finding), self._change.repository, known.standing.tree
+            if not (repository and then and repository.snapshot(then)):
+                edit = _NO_EARLIER_CODE  # nor is the excerpt that otherwise stands in for it
         heard = await rejudge(
             session.agent, panel.seats, [finding], edit, label=finding.id, context=self._edits.current(known)
         )
@@ -139,6 +158,12 @@ class Revisit:
         self.rulings.append(
             Ruling(known.finding.id, status, reason, tuple(votes), by, surroundings=known.surroundings, unfixed=unfixed)
         )
+
+
+def _undescribed(finding: Finding) -> Finding:
+    """What re-judges can be told of a finding whose text stayed in another clone."""
+    where = finding.symbol or "the code around that line"
+    return replace(finding, quote="(not available)", evidence=_UNDESCRIBED.format(lens=finding.lens, where=where))
 
 
 def lapsed(known: Known) -> bool:

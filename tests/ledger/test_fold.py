@@ -122,6 +122,33 @@ def test_a_late_result_closes_nothing_on_a_newer_head(ledger, head, status):
     assert ledger.find(A).finding.status == status
 
 
+@pytest.mark.parametrize("late", [CONFIRMED, ruling("confirmed")])
+@pytest.mark.parametrize(
+    ("started", "ended", "head", "reopens"),
+    [
+        ("11:00", "12:30", "old", False),
+        ("11:00", "12:30", "new", True),
+        ("12:05", "12:30", "newer", True),
+        ("11:00", "11:30", "slow clock", True),
+    ],
+)
+def test_a_late_result_reopens_nothing_that_a_newer_head_fixed(ledger, late, started, ended, head, reopens):
+    play(ledger, CONFIRMED)
+    ledger.append([run(started="2020-07-02T12:00", head="new"), ruling("fixed")], at="2020-07-02T12:10")
+    ledger.append([run(started=f"2020-07-02T{started}", head=head), late], at=f"2020-07-02T{ended}")
+    standing = ledger.find(A)
+    assert (standing.finding.status, standing.regression) == ("confirmed" if reopens else "fixed", reopens)
+    assert reopens or standing.ruling == ruling("fixed")
+
+
+@pytest.mark.parametrize("newest", [CONFIRMED, ruling("confirmed")])
+def test_of_three_runs_that_end_out_of_order_the_last_begun_holds(ledger, newest):
+    play(ledger, CONFIRMED)
+    for hour, event in ((13, newest), (11, CONFIRMED), (12, ruling("fixed"))):
+        ledger.append([run(started=f"2020-07-02T{hour}:00", head="same", tree=str(hour)), event])
+    assert ledger.find(A).finding.status == "confirmed"
+
+
 def test_a_run_under_way_does_not_undo_a_dismissal(ledger):
     play(ledger, CONFIRMED, decision("dismiss"))
     ledger.append([run(started="2020-07-02T11:00:00Z"), ruling("confirmed")])

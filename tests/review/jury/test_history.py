@@ -1,8 +1,14 @@
 """A finding's life across reviews."""
 
+import shutil
+
 import pytest
 
+from blindjury.ledger.events import Ruling
+from blindjury.ledger.times import stamp
 from support.jury import AFTER, BEFORE, CLEAN, FIXED, LAST, OFF_BY_ONE, report, role, ruling
+from support.ledger_remotes import SharedBranch
+from support.ledgers import ledger_of, run
 from support.model_server import Status
 
 REWORDED = {"title": "Off-by-one in last()", "evidence": "The index is the length, which is out of range."}
@@ -158,6 +164,56 @@ def test_a_review_of_an_older_head_closes_nothing(jury):
     (found,) = again(jury, says=report())[1]
     again(jury, "--head", old, says=rules("fixed"))
     assert statuses(again(jury)) == (1, {found: "confirmed"})
+
+
+def test_a_review_overtaken_by_a_fix_blocks_its_own_head_and_reopens_nothing(jury, found):
+    def says(seen):
+        if seen.model == "a":
+            with ledger_of(jury.repo) as ledger:
+                ledger.append([run("branch:feature", stamp(), head="newer"), Ruling(found, "fixed", "By a quorum.")])
+        return report()
+
+    code, findings = again(jury, "--fresh", says=says)
+    assert (code, findings[found]["status"], findings[found]["regression"]) == (1, "confirmed", False)
+    (listed,) = jury.run("ledger", "list").json["findings"]
+    assert (listed["status"], listed["regression"]) == ("fixed", False)
+
+
+def found_on_another_runner(jury, tmp_path, severity):
+    """The id of a security finding, of which this clone has only what a public remote holds."""
+    (found,) = again(jury, "--lens", "security", says=report(severity=severity))[1]
+    public = SharedBranch.create(tmp_path / "public.git")
+    with ledger_of(jury.repo) as ledger:
+        public.sync(ledger, withhold=True)
+    shutil.rmtree(ledger.folder.parent)
+    with ledger_of(jury.repo) as ledger:
+        public.sync(ledger, withhold=True)
+    return found
+
+
+@pytest.mark.parametrize("force_pushed", [False, True])
+def test_a_withheld_finding_blocks_and_its_re_judges_are_told_where_to_look(jury, tmp_path, force_pushed):
+    found = found_on_another_runner(jury, tmp_path, "high")
+    code, findings = again(jury)
+    assert (code, findings[found]["title"]) == (1, "(text withheld)")
+    jury.repo.commit({"cart.py": FIXED})
+    if force_pushed:
+        jury.repo.git("reset", "--soft", "main")
+        jury.repo.commit(message="squashed")
+        jury.repo.git("reflog", "expire", "--expire=now", "--all")
+        jury.repo.git("gc", "-q", "--prune=now")
+    assert statuses(again(jury, says=rules("fixed"))) == (0, {found: "fixed"})
+    shown = jury.asked("rejudge")[0].text
+    assert "under the security lens in last." in shown and "items[count - 1]" in shown
+    assert ("earlier version is not available" in shown, "items[count]" in shown) == (force_pushed, not force_pushed)
+
+
+def test_a_withheld_finding_is_obsolete_only_when_its_function_is_gone(jury, tmp_path):
+    found = found_on_another_runner(jury, tmp_path, "medium")
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = len(items) + 0")})
+    assert statuses(again(jury)) == (0, {found: "confirmed"})
+    jury.repo.commit({"cart.py": BEFORE + "\nLIMIT = 3\n"})
+    assert statuses(again(jury)) == (0, {found: "obsolete"})
 
 
 def test_a_deletion_stays_open_while_it_stands(jury):
