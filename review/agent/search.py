@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from ..change.decoding import decode, narrowed
 from ..change.model import Snapshot
+from ..change.optional import content_if_held
 
 LARGEST_FILE = 4_000_000
 SECONDS = 30.0
@@ -80,7 +81,7 @@ def search(snapshot: Snapshot, paths: Sequence[str], pattern: str, stop: threadi
         return match.start() if match else None
 
     for path in paths:
-        if not _may_match(snapshot.read(path) or b"", literals, column):
+        if not _may_match(content_if_held(snapshot, path) or b"", literals, column):
             continue
         for number, line in enumerate((snapshot.text(path) or "").split("\n"), 1):
             try:
@@ -91,7 +92,7 @@ def search(snapshot: Snapshot, paths: Sequence[str], pattern: str, stop: threadi
 
 
 def _may_match(content: bytes, literals: _Literals, column: Callable[[str], int | None]) -> bool:
-    if len(content) > LARGEST_FILE:
+    if not content or len(content) > LARGEST_FILE:
         return False
     if not literals.found_in(narrowed(content).decode("utf-8", "replace")):
         return False

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..change.listing import visible
+from ..change.optional import content_if_held
 from ..models.protocol import Tool, ToolCall, ToolResult
 from ..tokens import estimate
 from .framing import as_data
@@ -112,7 +113,10 @@ class Toolbox:
     def _read(self, written: str, arguments: dict[str, Any]) -> tuple[list[str], str]:
         path = self._require(self._access.decide(written))
         self.read[path] = self._snapshot.digest(path)
-        if len(self._snapshot.read(path) or b"") > LARGEST_FILE:
+        content = content_if_held(self._snapshot, path)
+        if content is None:
+            raise _Refused("this file's content is not available")
+        if len(content) > LARGEST_FILE:
             raise _Refused(f"the file is over {LARGEST_FILE:,} bytes")
         text = self._snapshot.text(path)
         if text is None:

@@ -15,6 +15,10 @@ _CHUNK = 1 << 20
 _KEPT_BYTES = 24 << 20  # a review reads a changed file about five times, and each trip to git costs a process switch
 
 
+class MissingObject(UsageError):
+    """As in a partial clone that cannot reach its remote."""
+
+
 class Blob(NamedTuple):
     content: bytes
     size: int  # of the whole blob, however much of it was asked for
@@ -75,7 +79,7 @@ class Blobs:
         questions.flush()
         header = replies.readline().split()
         if len(header) != 3:
-            raise OSError("it is missing from this clone")
+            raise MissingObject(f"Cannot read the git object {blob_id}: it is missing from this clone")
         size = int(header[2])
         content = replies.read(size if limit is None else min(size, limit))
         left = size - len(content) + 1

@@ -7,6 +7,7 @@ from ..agent.permissions import Access
 from ..change.decoding import decode
 from ..change.listing import visible
 from ..change.model import Change, FileChange
+from ..change.optional import content_if_held
 from ..change.shards import Shard
 from ..settings.schema import Settings
 from ..tokens import BYTES_PER_TOKEN, size
@@ -68,7 +69,7 @@ class Gatherer:
     def _source(self, path: str) -> Source:
         if path in self._sources:
             return self._sources[path]
-        content = self._change.new.read(path) or b""
+        content = content_if_held(self._change.new, path) or b""
         source = Source(path, decode(content) if len(content) <= _LARGEST_FILE else "")
         if self._kept_bytes + len(source.text) <= _KEPT_BYTES:
             self._kept_bytes += len(source.text)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ..agent.permissions import Access
 from ..change.decoding import decode, narrowed
+from ..change.optional import content_if_held
 from .languages import family
 from .source import Source, scopes_of
 
@@ -54,7 +55,7 @@ class Index:
     def _scan(self, kin: str, paths: Iterable[str], names: set[str]) -> None:
         encoded = {name.encode() for name in names}
         for path in paths:
-            content = self._snapshot.read(path) or b""
+            content = content_if_held(self._snapshot, path) or b""
             if len(content) > _LARGEST_FILE:
                 continue
             content = narrowed(content).removeprefix(codecs.BOM_UTF8)
@@ -62,4 +63,4 @@ class Index:
                 self._mentions[kin, word.decode()].append(path)
 
     def _source(self, path: str) -> Source:
-        return Source(path, decode(self._snapshot.read(path) or b""))
+        return Source(path, decode(content_if_held(self._snapshot, path) or b""))

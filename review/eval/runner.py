@@ -1,6 +1,5 @@
 """Cases through the real pipeline, several at once, each with a ledger that starts empty and is thrown away."""
 
-import asyncio
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -13,11 +12,11 @@ from ...lenses.registry import Registry
 from .. import pipeline
 from ..agent.trace import list_traces
 from ..case import Case, Options
-from ..errors import UsageError
 from ..jury.recall import Recall
 from ..progress import Step
 from ..session import open_session
 from ..settings.schema import Settings
+from ..together import together
 from .cases import LabelledCase
 from .changes import Origins, change_of
 from .outcomes import Outcome, outcome_of
@@ -62,12 +61,7 @@ async def run_cases(
             unpromised, idle = unpromised + share - (outcome.cost_usd or 0), idle + 1
             done(outcome)
 
-    try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(jobs, len(cases))):
-                group.create_task(work())
-    except ExceptionGroup as errors:
-        raise next((one for one in errors.exceptions if isinstance(one, UsageError)), errors.exceptions[0]) from None
+    await together(work() for _ in range(min(jobs, len(cases))))
     return tuple(outcomes[name] for name in cases)
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...ledger.events import Finding
 from ..change.model import Change, FileChange, Line
+from ..change.optional import content_if_held
 from ..context.symbols import Symbol, enclosing
 from .quotes import Lines, readings, squeeze
 
@@ -164,7 +165,9 @@ class Code:
 
     def file(self, path: str) -> FileCode | None:
         if path not in self._files:
-            text, changed = self.change.new.text(path), self.changed.get(path)
+            changed = self.changed.get(path)
+            held = changed is not None or content_if_held(self.change.new, path) is not None
+            text = self.change.new.text(path) if held else None
             self._files[path] = FileCode(path, text or "", changed) if text is not None or changed else None
         return self._files[path]
 

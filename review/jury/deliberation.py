@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..agent.question import Answer, Question
 from ..change.shards import Shard
 from ..session import Session
+from ..together import together
 from .agreement import Defect, Link, agree, same_defect
 from .claims import Claim, Said, Testimony
 from .docket import Docket, Reading, Sitting, make_docket
@@ -53,9 +54,8 @@ class Deliberation:
             return
         self._session.progress("Judging")
         room = asyncio.Semaphore(_SHARDS_AT_ONCE)
-        async with asyncio.TaskGroup() as group:
-            for sitting, sweeps in zip(self._docket.sittings, self._sweeps, strict=True):
-                group.create_task(self._sit(sitting, sweeps, room))
+        sittings = zip(self._docket.sittings, self._sweeps, strict=True)
+        await together(self._sit(sitting, sweeps, room) for sitting, sweeps in sittings)
         await self._investigations.remaining(await self._refereed(self._heard()))
 
     async def _sit(self, sitting: Sitting, sweeps: Sequence[Sweep], room: asyncio.Semaphore) -> None:

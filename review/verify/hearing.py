@@ -16,6 +16,7 @@ from ..jury.replies import Statement
 from ..models.protocol import ModelError
 from ..report.summary import clipped
 from ..session import Session
+from ..together import together
 from ..tokens import BYTES_PER_TOKEN, estimate
 from .ballots import Ballot, admit
 from .chain import LENS
@@ -48,10 +49,8 @@ class Hearing:
         plan = self._session.plan
         self._session.progress("Verifying")
         parts = [plan.materials.of(shard).text for shard in self.shards] or [_WORDS["empty"]]
-        async with asyncio.TaskGroup() as group:
-            for seat in plan.panel.seats:
-                for batch in _batches(self._spec.requirements, self._spec_tokens):
-                    group.create_task(self._hear(seat, batch, parts))
+        batches = list(_batches(self._spec.requirements, self._spec_tokens))
+        await together(self._hear(seat, batch, parts) for seat in plan.panel.seats for batch in batches)
 
     async def _hear(self, seat: Seat, batch: Sequence[Requirement], parts: Sequence[str]) -> None:
         task = _WORDS["part"] if len(parts) > 1 else ""
