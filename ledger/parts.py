@@ -31,7 +31,7 @@ _FACTS = {
 }
 # People and places. They always travel, and can be purged. Every other string is text, which can also be withheld.
 _NAMES = {
-    "Finding": "path symbol",
+    "Finding": "path symbol cause",
     "LensChoice": "because",
     "ReviewedFile": "path skipped old_path",
     "Run": "change source branch authors",
