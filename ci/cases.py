@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -61,7 +62,10 @@ def pull_case(job: Job, pull: Pull, change: Change, base: Snapshot, settings: Se
     secret = hmac.digest(source.encode(), b"blindjury judgments", "sha256") if source else None
     options = Options(job.inputs.no_model, budget_usd=job.inputs.budget_usd, trust=Trust(secret, unsigned=False))
     lenses = registry.load(team_lenses.from_snapshot(base))
-    return Case(change, settings, lenses, home(change.repository), options, job.environ, fixing=fixing)
+    folder = home(change.repository)
+    # Stored replies bear no signature, and a runner's clone can outlive the job that wrote to it.
+    shutil.rmtree(folder / "replies", ignore_errors=True)
+    return Case(change, settings, lenses, folder, options, job.environ, fixing=fixing)
 
 
 def _keys(settings: Settings, environ: Mapping[str, str]) -> list[str]:

@@ -89,10 +89,10 @@ def _repository(job: Job) -> Repository:
     folder = job.workspace
     if not (folder / ".git").exists():
         folder = job.runner.folder / "repository"
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         empty = Repository(folder, folder, folder)
         empty.git("init", "--quiet", "--template=")
-        empty.git("remote", "add", "origin", f"{job.server}/{job.repository}")
+        empty.git("config", "remote.origin.url", f"{job.server}/{job.repository}")
     repository = Repository.find(folder)
     if repository is None:
         raise UsageError(f"{folder} holds a .git that git cannot read")

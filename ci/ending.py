@@ -10,6 +10,7 @@ from ..review.report.diagnostics import diagnostics
 from ..review.report.formats import render
 from ..review.report.markdown import escape
 from ..review.report.summary import clipped
+from ..review.verify.data import verification_data
 from .gate import Gate
 from .runner import Runner
 from .summary import PAGE_BYTES, summary_text
@@ -63,4 +64,5 @@ def _report(runner: Runner, gate: Gate) -> dict[str, object]:
             runner.annotate(level, message, file=finding.path, **line, title=clipped(finding.title, 200))
     runner.summarise(summary_text(gate, PAGE_BYTES))
     override = asdict(gate.override) if gate.override else None
-    return result_data(result) | {"status": gate.state, "override": override}
+    verification = verification_data(gate.verification) if gate.verification else None
+    return result_data(result) | {"status": gate.state, "override": override, "verification": verification}

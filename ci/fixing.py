@@ -1,6 +1,7 @@
 """Fixes on a pull request: when they may be tried, and getting them onto its branch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..review.change.model import Change
 from ..review.fix.draft import Draft
@@ -41,7 +42,8 @@ def commit_fixes(bench: Bench, change: Change, fixed: FixResult) -> str | None:
         return None
     head, tree = bench.pull.head, Draft.of(change).with_files(fixed.contents).tree
     # Ids only: a title is a model's words, and a commit message can close issues and skip workflows.
-    ids = ", ".join(dict.fromkeys(attempt.finding for attempt in fixed.fixes if attempt.outcome == "verified"))
+    verified = [attempt for attempt in fixed.fixes if attempt.outcome == "verified"]
+    ids = ", ".join(dict.fromkeys(attempt.finding for attempt in verified))
     who = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in _IDENTITY.items()}
     message = f"Fix what blindjury confirmed\n\nFindings: {ids}\n".encode()
     made = bench.checkout.repository.git(
@@ -52,4 +54,7 @@ def commit_fixes(bench: Bench, change: Change, fixed: FixResult) -> str | None:
     except ServiceError as error:
         bench.job.runner.warn(f"The fix could not be pushed, so it is offered here. {error}")
         return None
+    # An unapplied fix is taken up again for no round, so one that its author undid would come back for ever.
+    bench.records.ledger.append([replace(attempt, applied=True, resumed=True) for attempt in verified])
+    bench.records.send()
     return commit

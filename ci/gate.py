@@ -7,9 +7,11 @@ from ..ledger.events import OPEN, Decision, Finding, Override, Run
 from ..ledger.standing import Standing
 from ..ledger.store import Ledger
 from ..ledger.times import stamp
+from ..review.jury.identity import of_spec
 from ..review.jury.verdict import blocking_reasons, blocks, in_order
 from ..review.report import summary
 from ..review.result import Result
+from ..review.verify.outcome import Verification
 from .bench import Bench
 from .markers import Memo, place_of
 from .status import State
@@ -27,6 +29,7 @@ class Gate:
     reviewed: bool = True
     override: Override | None = None
     lost: Mapping[str, str] = field(default_factory=dict)  # blocked before, and not in the ledger: id -> place
+    verification: Verification | None = None  # if this job made one
 
     @property
     def exit_code(self) -> int:
@@ -84,9 +87,9 @@ def gate_of(bench: Bench, memo: Memo | None, live: Result | None = None, doubts:
     findings = [
         _freshest(standing.finding, shown)
         for standing in standings
-        if not (blocks(standing.finding, bench.settings) and _outside(standing, deciding))
+        if not (_blocks(standing.finding, bench) and _outside(standing, deciding))
     ]
-    blocking = [finding for finding in findings if blocks(finding, bench.settings)]
+    blocking = [finding for finding in findings if _blocks(finding, bench)]
     lost = _lost(ledger, memo, standings, blocking)
 
     reasons = [*failures, *blocking_reasons(blocking, bench.settings), *remarks(run)]
@@ -137,6 +140,11 @@ def _review(bench: Bench, runs: Sequence[Run], memo: Memo | None) -> Run | None:
 def remarks(run: Run) -> list[str]:
     """Its reasons, but for the count of blocking findings, which decisions change."""
     return [reason for reason in run.reasons if not reason.endswith(f" at or above {run.block_at} severity.")]
+
+
+def _blocks(finding: Finding, bench: Bench) -> bool:
+    """Whatever the settings let through a review, a requirement passes only if it is met or a person lets it."""
+    return blocks(finding, bench.settings) or (of_spec(finding) and finding.status in OPEN)
 
 
 def _outside(standing: Standing, deciding: Sequence[Run]) -> bool:

@@ -12,9 +12,10 @@ from .payloads import Comment
 
 _SUMMARY = re.compile(r"<!-- blindjury:summary (.*?) -->")
 _INLINE = re.compile(r"<!-- blindjury:(finding|fix) (F-[0-9a-f]{12}) ([0-9a-f]{8})(?: ([0-9a-f]{8}))? -->")
-_SECTION = re.compile(r"<!-- blindjury:about (F-[0-9a-f]{12}) -->\n\n(.*?)\n\n<!-- blindjury:end -->", re.DOTALL)
+_SECTION = re.compile(r"<!-- blindjury:about (F-[0-9a-f]{12}|spec) -->\n\n(.*?)\n\n<!-- blindjury:end -->", re.DOTALL)
 
 REPLY = "<!-- blindjury:reply -->"
+SPEC = "spec"  # the section with the table of requirements
 
 
 class Memo(BaseModel):
@@ -65,8 +66,8 @@ def mark_of(body: str | None) -> Mark | None:
     return Mark(*found.groups("")) if found else None
 
 
-def section(finding: str, text: str) -> str:
-    return f"<!-- blindjury:about {finding} -->\n\n{text}\n\n<!-- blindjury:end -->"
+def section(name: str, text: str) -> str:
+    return f"<!-- blindjury:about {name} -->\n\n{text}\n\n<!-- blindjury:end -->"
 
 
 def sections(body: str | None) -> dict[str, str]:

@@ -28,7 +28,7 @@ def review_group(job: Job, group: MergeGroup) -> Ending:
     with open_bench(job, pull, at_tip=False) as bench:
         hearing = hear(bench, None)
         bench.records.send()
-        gate = gate_of(bench, None, hearing.news.result)
+        gate = replace(gate_of(bench, None, hearing.news.result), verification=hearing.news.verification)
         if gate.exit_code == 3 and pull.number:
             # Nobody can comment on a merge group, so what was accepted for the queued head holds here too.
             with suppress(ServiceError):

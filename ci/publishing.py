@@ -7,13 +7,14 @@ from ..ledger.events import OPEN
 from ..ledger.times import stamp
 from ..review.change.model import Change
 from ..review.result import Result
+from ..review.verify.outcome import Verification
 from . import inline
 from .bench import Bench
 from .conversation import Conversation
 from .errors import ServiceError
 from .gate import Gate, gate_of, memo_for
 from .job import Job
-from .markers import sections, summary_marker
+from .markers import SPEC, sections, summary_marker
 from .payloads import Pull
 from .suggestions import Suggestion
 from .summary import COMMENT_BYTES, summary_text
@@ -31,6 +32,7 @@ class News:
     change: Change | None = None  # without it, no inline comment is placed
     suggestions: Sequence[Suggestion] = ()
     before: str | None = None  # the head that this one replaced
+    verification: Verification | None = None
 
 
 def publish(bench: Bench, news: News, conversation: Conversation | None = None) -> Gate:
@@ -42,6 +44,7 @@ def publish(bench: Bench, news: News, conversation: Conversation | None = None) 
         conversation = conversation or open_conversation(job, pull)
         doubts = [_NO_WITNESS] if conversation is None and bench.records.unsent and not pull.from_fork else []
         gate = gate_of(bench, conversation.memo if conversation else None, news.result, doubts)
+        gate = replace(gate, verification=news.verification)
         job.status.set(pull.head.sha, gate.state, gate.description)
         if conversation and current and not _overtaken(gate, conversation):
             _speak(bench, gate, conversation, news)
@@ -109,6 +112,8 @@ def _speak(bench: Bench, gate: Gate, conversation: Conversation, news: News) -> 
     }
     marker = summary_marker(memo_for(gate, bench, memo))
     earlier = sections(conversation.summary.body if conversation.summary else None)
+    if memo is None or memo.head != bench.pull.head.sha:
+        earlier.pop(SPEC, None)
     text = summary_text(with_notices(gate, job), COMMENT_BYTES - len(marker), links, earlier)
     try:
         conversation.write_summary(f"{marker}\n\n{text}")

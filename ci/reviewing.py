@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import typer
 
@@ -12,6 +13,8 @@ from ..review import pipeline
 from ..review.case import Case
 from ..review.commands.running import interruptible
 from ..review.errors import UsageError
+from ..review.jury.identity import of_spec
+from ..review.result import Result
 from ..review.session import Session, Start, open_session
 from .bench import Bench, open_bench
 from .cases import pull_case, pull_change
@@ -21,6 +24,7 @@ from .gate import UNKNOWN_PAST
 from .inputs import FixMode
 from .job import Job
 from .payloads import Pull
+from .programs import base_programs
 from .publishing import News, publish
 
 
@@ -58,14 +62,37 @@ def hear(bench: Bench, fix_ids: Sequence[str] | None) -> Hearing:
         earlier = bench.records.ledger.standings(change=pull.key)
         bench.checkout.recover(each.head or "" for each in earlier if each.finding.status in OPEN)
         case = pull_case(bench.job, pull, change, bench.base_files, bench.settings, fixing=fix_ids is not None)
-        return interruptible(lambda: _judge(bench, case, fix_ids))
+        with base_programs(bench, case) as safe:
+            return interruptible(lambda: _verify_and_judge(bench, safe, fix_ids))
     except typer.Exit:
         raise
     except Exception as error:  # noqa: BLE001
-        reason = Masker().mask(describe(error))
-        bench.job.runner.progress(reason)
-        _record_failure(bench, start, reason)
-        return Hearing(News(), misused=isinstance(error, UsageError | LensError))
+        return Hearing(News(), misused=_record_failure(bench, "review", start, error))
+
+
+async def _verify_and_judge(bench: Bench, case: Case, fix_ids: Sequence[str] | None) -> Hearing:
+    """The spec comes first, so that the review carries what is unmet, and the fixer can take it."""
+    if not (path := bench.job.inputs.spec):
+        return await _judge(bench, case, fix_ids)
+
+    from . import specs
+
+    start = Start()
+    try:
+        verification = await specs.verify(bench.job, case, path)
+    except Exception as error:  # noqa: BLE001
+        misused = _record_failure(bench, "verify", start, error)
+        return replace(await _judge(bench, case, fix_ids), misused=misused)
+    hearing = await _judge(bench, specs.after(case, verification), fix_ids)
+    result = hearing.news.result and _with_requirements(hearing.news.result, verification.result)
+    return replace(hearing, news=replace(hearing.news, result=result, verification=verification))
+
+
+def _with_requirements(reviewed: Result, verified: Result) -> Result:
+    """To the review these findings are old and await a verification, but this job has just made one."""
+    ruled = {finding.id for finding in verified.findings if of_spec(finding)} - verified.carried
+    notices = [notice for notice in reviewed.notices if notice.partition(" ")[0] not in ruled]
+    return replace(reviewed, carried=reviewed.carried - ruled, notices=(*verified.notices, *notices))
 
 
 async def _judge(bench: Bench, case: Case, fix_ids: Sequence[str] | None) -> Hearing:
@@ -101,11 +128,13 @@ def _with_fixes_of(hearing: Hearing, fixing: Hearing) -> Hearing:
     return replace(hearing, news=replace(hearing.news, result=replace(result, fixes=fixes)))
 
 
-def _record_failure(bench: Bench, start: Start, reason: str) -> None:
+def _record_failure(bench: Bench, kind: Literal["review", "verify"], start: Start, error: Exception) -> bool:
+    """True if the settings, a lens or an input is at fault."""
     pull, ledger = bench.pull, bench.records.ledger
-    latest = next((run for run in ledger.runs(pull.key) if run.head == pull.head.sha), None)
-    if latest and latest.started >= start.at and not latest.complete:
-        return  # the pipeline got far enough to record it
-    now = Start()
-    run = Run(now.id, pull.key, now.at, "escalated", complete=False, reasons=(reason,), source="commits")
-    ledger.append([replace(run, branch=pull.head.ref, head=pull.head.sha, authors=pull.authors)])
+    bench.job.runner.progress(reason := Masker().mask(describe(error)))
+    latest = next((run for run in ledger.runs(pull.key) if (run.head, run.kind) == (pull.head.sha, kind)), None)
+    if not (latest and latest.started >= start.at and not latest.complete):  # else the pipeline has recorded it
+        now = Start()
+        run = Run(now.id, pull.key, now.at, "escalated", kind=kind, complete=False, reasons=(reason,), source="commits")
+        ledger.append([replace(run, branch=pull.head.ref, head=pull.head.sha, authors=pull.authors)])
+    return isinstance(error, UsageError | LensError)

@@ -8,7 +8,8 @@ from ..review.report import summary
 from ..review.report.markdown import code_block, code_span, escape, finding_section
 from ..review.result import Result
 from .gate import Gate
-from .markers import section
+from .markers import SPEC, section
+from .specs import requirements_table
 
 COMMENT_BYTES = 64_000  # GitHub's limit is 65,536 characters
 PAGE_BYTES = 900_000
@@ -30,7 +31,12 @@ def summary_text(
     result, links = gate.result, links or {}
     groups = summary.grouped(result)
     top = _fitted(_top(gate), room // 6)
-    foot = [*_fitted(_foot(result, groups), room // 3), _HELP]
+    table = requirements_table(gate.verification) if gate.verification else (earlier or {}).get(SPEC)
+    foot = [
+        *_fitted([section(SPEC, table)] if table else [], room // 4),
+        *_fitted(_foot(result, groups), room // 3),
+        _HELP,
+    ]
     room -= sum(map(_size, [*top, *foot])) + 300
 
     believed = [*groups.blocking, *groups.noted]

@@ -84,6 +84,10 @@ def _fix(job: Job, pull: Pull, comment: Comment, order: Order) -> Ending:
     if pull.from_fork:
         raise UsageError("a fix runs the project's tests, and a fork's code is never run")
     ids = order.ids
+    if ids:  # a slip of the pen must not cost a review
+        with open_bench(job, pull) as bench:
+            own = [standing.finding.id for standing in bench.records.ledger.standings(change=pull.key)]
+            ids = tuple(_named(prefix, own) for prefix in ids) if bench.records.fetched else ids
     if not ids and comment.in_reply_to_id and (mark := _thread_mark(Conversation(job, pull.number), comment)):
         ids = (mark.finding,)
     return review_pull(job, pull, ids)

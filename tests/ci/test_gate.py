@@ -55,7 +55,8 @@ def test_a_config_that_only_the_change_has_is_refused_even_as_a_link(pull, tmp_p
 
 def test_a_shallow_clone_is_deepened_to_the_true_merge_base(pull):
     start = pull.author.git("rev-parse", "main")
-    commit = "commit refs/heads/main\ncommitter A <a@example.invalid> 1 +0000\ndata 0\n{}M 100644 inline other.txt\ndata <<.\n{}\n.\n"
+    commit = "commit refs/heads/main\ncommitter A <a@example.invalid> 1 +0000\ndata 0\n"
+    commit += "{}M 100644 inline other.txt\ndata <<.\n{}\n.\n"
     stream = "".join(commit.format(f"from {start}\n" * (n == 0), n) for n in range(150))
     subprocess.run(["git", "fast-import", "--quiet"], input=stream.encode(), cwd=pull.github.origin, check=True)
 

@@ -1,11 +1,10 @@
 """A pull request on a loopback GitHub, with a scripted jury. Each job gets a fresh shallow clone."""
 
 import io
-import itertools
 import json
 import os
 import re
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,7 +46,8 @@ class PullRequest:
         self.folder, self.author, self.github, self.models = folder, author, github, models
         self.private = True
         self.key = "model-" + "key-" + "1234"
-        self._jobs = itertools.count(1)
+        self.after_checkout = lambda workspace: None
+        self._jobs = 0
 
     def settings(self, extra=""):
         text = self.models.settings(extra=f"passes = 1\n{extra}")
@@ -56,6 +56,10 @@ class PullRequest:
     @property
     def head(self):
         return self.github.git("rev-parse", f"refs/pull/{NUMBER}/head")
+
+    @property
+    def next_workspace(self):
+        return self.folder / f"job{self._jobs}" / "workspace"
 
     @property
     def state(self):
@@ -121,8 +125,8 @@ class PullRequest:
         self.models.respond = says if callable(says) else lambda seen: says
         self.models.requests.clear()
         self.github.requests.clear()
-        job = self.folder / f"job{next(self._jobs)}"
-        workspace = job / "workspace"
+        workspace = self.next_workspace
+        job, self._jobs = workspace.parent, self._jobs + 1
         name, payload = event
         if checkout:
             clone = Repo.create(workspace)
@@ -131,6 +135,7 @@ class PullRequest:
             clone.git("checkout", "-q", "--detach", "FETCH_HEAD")
             clone.git("remote", "add", "origin", f"{self.github.root}/{REPOSITORY}")
         workspace.mkdir(parents=True, exist_ok=True)
+        self.after_checkout(workspace)
         payload = {"repository": {"full_name": REPOSITORY, "private": self.private}, **payload}
         (job / "event.json").write_text(json.dumps(payload))
         for file in ("output", "page"):
@@ -153,7 +158,8 @@ class PullRequest:
         variables = self.prepare(event or self.event(), **options) | {"GITHUB_TOKEN": TOKEN} | (env or {})
         out, err = io.StringIO(), io.StringIO()
         command = ["blindjury", "ci", "github", "--format", format, *map(str, args)]
-        with mock.patch.dict(os.environ, variables), mock.patch("sys.argv", command):  # noqa: SIM117
+        in_workspace = chdir(variables["GITHUB_WORKSPACE"])
+        with mock.patch.dict(os.environ, variables), mock.patch("sys.argv", command), in_workspace:  # noqa: SIM117
             with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exit:
                 main()
         job = Path(variables["RUNNER_TEMP"])
@@ -165,7 +171,7 @@ class PullRequest:
 
     def audit(self):
         """As a colleague with a new clone would get it."""
-        clone = self.folder / f"colleague{next(self._jobs)}"
+        clone = self.folder / f"colleague{self._jobs}"
         self.author.git("clone", "-q", self.github.origin.as_uri(), str(clone))
         assert Repo(clone).run("ledger", "sync").code == 0
         return Repo(clone).run("audit", "--since", "2020-01-01", "--format", "json").json

@@ -1,0 +1,134 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from blindjury.ci.orders import Order, is_order, read_order
+from blindjury.ci.payloads import Payload
+from support.github_server import Fault
+from support.jury import CLEAN, report, role
+from support.repos import shared_file
+
+ID = "F-3fa91c07d2e4"
+
+
+@pytest.mark.parametrize(
+    ("body", "in_thread", "order"),
+    [
+        (f"/blindjury dismiss {ID} never empty", False, Order("dismiss", (ID,), "never empty")),
+        (f" /Blindjury Dismiss `{ID}`: one\r\ntwo\r\n", False, Order("dismiss", (ID,), "one\ntwo")),
+        ("/blindjury confirm F-3f F-91 both real", False, Order("confirm", ("F-3f", "F-91"), "both real")),
+        ("/blindjury dismiss 3fa9 dead code", False, Order("dismiss", ("3fa9",), "dead code")),
+        ("/blindjury dismiss dead code", True, Order("dismiss", (), "dead code")),
+        ("/blindjury waive --until 2031-01-31 soon", True, Order("waive", (), "soon", "2031-01-31")),
+        ("/blindjury waive until 2031-01-31", True, Order("waive", (), "until 2031-01-31", "2031-01-31")),
+        ("/blindjury accept 12ab34c outage", False, Order("accept", reason="outage", commit="12ab34c")),
+        ("/blindjury review.", False, Order("review")),
+    ],
+)
+def test_commands_as_people_type_them(body, in_thread, order):
+    assert is_order(body) and read_order(body, in_thread=in_thread) == order
+
+
+@pytest.mark.parametrize("body", ["> /blindjury review", "Try /blindjury review", "/blindjurys fix", "", None])
+def test_a_mention_of_a_command_is_none(body):
+    assert not is_order(body)
+
+
+def test_githubs_own_example_events_are_read():
+    events = {file.name: file.read_bytes() for file in shared_file("data/github/webhooks").glob("*.json")}
+    assert events
+    for name, content in events.items():
+        payload, raw = Payload.model_validate_json(content), json.loads(content)
+        for part in ("pull_request", "comment", "merge_group", "issue"):
+            assert (getattr(payload, part) is not None) == (part in raw), name
+
+
+def test_a_dismissal_turns_the_gate_green_lasts_and_can_be_taken_back(pull):
+    (finding,) = pull.run().json["blocking"]
+
+    assert (pull.order(f"/blindjury dismiss {finding[:7]} it is never empty").code, pull.state) == (0, "success")
+    assert not pull.models.requests and pull.github.resolved and "1 dismissed" in pull.summary
+    assert pull.github.requests[-1].endswith("/reactions")
+
+    pull.push({"other.py": "x = 1\n"})
+    assert (pull.run(says=report(title="An index past the end")).code, pull.state) == (0, "success")
+
+    assert (pull.order("/blindjury reopen it can be", thread=pull.threads[0]).code, pull.state) == (1, "failure")
+    assert not pull.github.resolved and len(pull.threads) == 1
+
+
+def test_a_confirmed_suspect_blocks_and_gets_its_thread(pull):
+    job = pull.run(says=lambda seen: report() if seen.model == "a" and role(seen) == "judge" else CLEAN)
+    (suspect,) = job.json["findings"]
+    assert (pull.order(f"/blindjury confirm {suspect['id']} I saw it fail").code, pull.state) == (1, "failure")
+    assert [thread["line"] for thread in pull.threads] == [13]
+
+
+def test_a_waiver_is_recorded_with_who_why_and_until_when(pull):
+    pull.run()
+    assert pull.order("/blindjury waive --until 2099-01-31 after the release", thread=pull.threads[0]).code == 0
+    (finding,) = pull.audit()["findings"]
+    assert (finding["status"], finding["now"]["by"]) == ("waived", "@maintainer")
+    assert finding["now"]["reason"] == "after the release"
+    assert "2099-01-31" in pull.github.git("log", "-p", "blindjury-ledger")
+
+
+def test_only_people_with_write_access_are_obeyed(pull):
+    (finding,) = pull.run().json["blocking"]
+    pull.github.permissions["helper[bot]"] = "write"
+    for login in ("reader", "stranger", "helper[bot]"):
+        for body in (f"/blindjury dismiss {finding} no", "/blindjury review"):
+            assert pull.order(body, login=login, checkout=False).outputs["verdict"] == "skipped"
+            assert not pull.models.requests and all(request.startswith("GET") for request in pull.github.requests)
+
+    pull.github.faults = [Fault("GET .*/permission", 403)]
+    assert (pull.order(f"/blindjury dismiss {finding} no").code, pull.state) == (3, "failure")
+
+
+def test_a_mistaken_command_is_answered_where_it_was_made_and_changes_nothing(pull):
+    (finding,) = pull.run().json["blocking"]
+    for body, said in {
+        "/blindjury dismis it": "is not a command",
+        "/blindjury dismiss wrong": "name the finding",
+        "/blindjury dismiss F-000000000000 wrong": "names no finding",
+        f"/blindjury dismiss {finding}": "reason",
+        f"/blindjury waive {finding} --until whenever later": "whenever",
+        "/blindjury fix F-000000000000": "names no finding",
+    }.items():
+        assert (pull.order(body).code, pull.state) == (2, "failure"), body
+        assert said in pull.last_reply and not is_order(pull.last_reply)
+
+    assert pull.order(f"/blindjury fix {finding[:6]}", checkout=False).code == 1 and len(pull.threads) == 2
+
+    pull.order("/blindjury dismiss", thread=pull.threads[0])
+    assert pull.github.inline[-1]["in_reply_to_id"] == pull.threads[0]["id"] and "reason" in pull.last_reply
+
+
+def test_a_job_that_is_run_again_does_not_undo_a_later_decision(pull):
+    (finding,) = pull.run().json["blocking"]
+    dismissal = pull.comment(f"/blindjury dismiss {finding} wrong", at=datetime.now(UTC) - timedelta(seconds=5))
+    pull.run(dismissal)
+    pull.order(f"/blindjury reopen {finding} it is right")
+    assert (pull.run(dismissal).code, pull.state) == (1, "failure")
+
+
+def test_edited_comments_and_those_on_issues_are_not_commands(pull):
+    name, payload = pull.comment("/blindjury review")
+    for change in ({"action": "edited"}, {"issue": {"number": 7}}):
+        assert pull.run((name, payload | change), checkout=False).outputs["verdict"] == "skipped"
+        assert not pull.github.requests
+
+
+def test_a_draft_is_reviewed_on_request_and_a_closed_pull_request_is_not(pull):
+    pull.github.pull = {"draft": True}
+    assert (pull.order("/blindjury review").code, pull.state) == (1, "failure")
+    pull.github.pull = {"state": "closed"}
+    assert pull.order("/blindjury review").code == 2 and "closed" in pull.last_reply
+    assert (pull.order("/blindjury dismiss moot", thread=pull.threads[0]).code, pull.state) == (0, "failure")
+    assert [finding["status"] for finding in pull.audit()["findings"]] == ["dismissed"]
+
+
+@pytest.mark.parametrize("action", ["reopened", "ready_for_review"])
+def test_reopening_and_leaving_draft_start_a_review(pull, action):
+    assert (pull.run(pull.event(action)).code, pull.state) == (1, "failure")
