@@ -58,9 +58,13 @@ def following(stages: Sequence[Stage]) -> str | None:
 def require(spec: Spec, stages: Sequence[Stage], *, archiving: bool) -> None:
     if missing := [stage for stage in stages if stage.state == "missing"]:
         there = ", ".join(stage.name for stage in stages if stage.state == "done" and stage.name != "apply")
+        # OpenSpec lets a change that alters no behaviour skip its specs.
+        skipped = spec.layout == "OpenSpec" and [stage.name for stage in missing] == ["specs"]
         raise UsageError(
             f"{spec.path} ({spec.layout}) cannot be verified yet: {'; '.join(stage.detail for stage in missing)}. "
             f"Done: {there or 'nothing'}. Next: {missing[0].name}."
+            + " If it needs no specs, name its tasks.md as the spec."
+            * skipped
         )
     if archiving and (unticked := [task for task in spec.tasks if not task.ticked]):
         first = unticked[0]

@@ -16,6 +16,7 @@ from .outcome import Preview, Row, Verification
 
 _STYLES = {"met": "green", "done": "green", "unmet": "bold red", "missing": "bold red", "skipped": "dim"}
 _TITLE = 240
+_QUOTE = 160
 
 
 def render(verification: Verification, format: str, *, terminal: bool = False) -> str:
@@ -84,8 +85,14 @@ def _page(verification: Verification, *, tty: bool) -> str:
             (f"{row.requirement.id:<5}", "bold"), (f"{row.verdict:<10}", _STYLES.get(row.verdict, "yellow"))
         )
         page.prose(_title(row), lead=lead)
-        for line in _evidence(row):
+        margin = " " * 5
+        for name, place in _places(row):
+            page.prose(_at(place), "cyan", lead=Text(f"{margin}{name:<10}", "dim"), whole_words=True)
+            gutter = Text(f"{page.bar} ".rjust(lead.cell_len + 2), "dim")
+            page.code([(gutter, label(summary.clipped(place.quote.strip(), _QUOTE)))])
+        for line in _remarks(row):
             page.prose(line, "dim", lead=" " * lead.cell_len, whole_words=True)
+        page.gap()
     for title, items in _lists(verification):
         _list(page, title, items)
     page.gap()
@@ -117,7 +124,9 @@ def _next_steps(page: Page, verification: Verification) -> None:
     if not result.run.complete:
         steps.append(("Mend the cause above and run again. This shows what is set up:", "blindjury doctor"))
     if confirmed := [finding.id for finding in blocking if finding.status == "confirmed"]:
-        steps.append(("Do what is missing and verify again, or let the fixer try:", f"blindjury fix {confirmed[0]}"))
+        unmet = [row.finding.id for row in verification.rows if row.finding and row.finding.id in confirmed]
+        command = f"blindjury fix {[*unmet, *confirmed][0]}"
+        steps.append(("Do what is missing and verify again, or let the fixer try:", command))
     if blocking:
         command = f"blindjury triage {blocking[-1].id} dismiss --reason TEXT"
         steps.append(("A person can let one pass, such as a requirement that code cannot show:", command))
@@ -139,17 +148,28 @@ def _verdict(row: Row) -> str:
 
 
 def _evidence(row: Row) -> list[str]:
-    lead = row.lead
-    lines = [_quoted(lead.place)] if lead and lead.place else []
+    quoted = [
+        f"{'Test: ' * (name == 'test')}{_at(place)} {summary.clipped(place.quote, _QUOTE)}"
+        for name, place in _places(row)
+    ]
+    return [*quoted, *_remarks(row)]
+
+
+def _places(row: Row) -> list[tuple[str, Place]]:
+    places = {"code": row.lead.place if row.lead else None, "test": row.test if row.verdict == "met" else None}
+    return [(name, place) for name, place in places.items() if place]
+
+
+def _remarks(row: Row) -> list[str]:
     if row.verdict == "met":
-        return [*lines, f"Test: {_quoted(row.test)}" if row.test else "No test was found for it."]
-    spoken = [lead] if lead and row.verdict == "unmet" else row.ballots
-    lines += [f"{ballot.voice.judge}, {ballot.word}: {ballot.evidence}".rstrip(": ") for ballot in spoken]
+        return [] if row.test else ["No test was found for it."]
+    spoken = [row.lead] if row.lead and row.verdict == "unmet" else row.ballots
+    lines = [f"{ballot.voice.judge}, {ballot.word}: {ballot.evidence}".rstrip(": ") for ballot in spoken]
     return [*lines, *([f"{row.finding.id}, {row.finding.status}"] if row.finding else [])]
 
 
-def _quoted(place: Place) -> str:
-    return f"{place.path}:{place.line}{' (deleted)' * (place.side == 'old')} {summary.clipped(place.quote, 160)}"
+def _at(place: Place) -> str:
+    return f"{place.path}:{place.line}{' (deleted)' * (place.side == 'old')}"
 
 
 def _lists(verification: Verification) -> list[tuple[str, Sequence[str]]]:

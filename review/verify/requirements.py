@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from .blocks import Block, Section, outline
 
@@ -16,6 +17,7 @@ _ID = re.compile(
 )
 _NOT_AN_ID = re.compile(r"(?:UTF|SHA|ISO|RFC|AES|CVE|GPT|TLS)-")
 _NAMED = re.compile(r"(?i)(?:requirement|criterion|scenario(?: outline)?)(?: [\w.-]+)? ?:|requirement \d")
+_QUESTION = ("?", "\uff1f")
 _STEP = re.compile(r"(?i)[*_ ]*(given|when|then|and|but)(?![^\W_])")
 _THEN = re.compile(r"(?i)(?<![a-z])then(?![a-z])")
 _BINDING = re.compile(r"(?i)\b(?:must|shall|is required to)\b")
@@ -26,16 +28,25 @@ _ASKING = re.compile(r"(?i)requirement|acceptance|criteri|scenario|behaviou?r|ex
 _DELTA = re.compile(r"(added|modified|removed) requirements?")
 _METADATA = re.compile(r"(?i)[*_]*(?:authors?|owners?|status|date|created|updated|version|reviewers?)[*_]*:[^\n]{0,60}")
 _LINK_ONLY = re.compile(r"\[[^\]]*\]\([^)]*\)|<?https?://\S+|~~.*~~", re.DOTALL)
+_EMPHASIS = re.compile(
+    r"(?P<code>`[^`]+`|\*\*/\S*|(?<!\*)\*\w+\.\w+(?![\w.]*\*)(?=\s|\Z))|\*\*|(?<![\w*])\*(?=\w)|(?<=[\w)])\*(?![\w*])"
+)
+_ASSUMPTION = re.compile(r"(?:A|AS|ASM|ASSUM)[-_]")
 # Nothing under these headings is asked of this change.
 _EXCLUDED = _titles(
     r"out[ -]of[ -]scope|not in scope|non[ -]?goals?|future(?: work| ideas| enhancements)?|(?:open )?questions"
     r"|clarifications|alternatives(?: considered)?|(?:table of )?contents|change ?log|revision history"
     r"|renamed requirements|review|acceptance checklist|execution (?:status|flow)|quick guidelines"
+    r"|非目標|スコープ外|対象外|将来機能|范围外|非目标|범위 외|fuera de alcance|fora d[eo] escopo|hors périmètre"
 )
 # These describe. Only what is plainly a requirement counts in them.
 _DESCRIPTIVE = _titles(
     r"background|context|motivation|why|purpose|overview|summary|introduction|problem(?: statement)?|rationale"
     r"|assumptions|dependencies|risks|notes|references|links|see also|glossary|definitions|key entities"
+    r"|related(?: work| documents| specs)?|(?:implementation|release|rollout) (?:plan|notes)"
+    # Spec Kit's Key Entities, Assumptions and Overview, as agents translate them.
+    r"|主要エンティティ|前提条件|前提|概要|背景|关键实体|關鍵實體|假设|假設|概述|주요 엔티티|가정|개요"
+    r"|entidades clave|supuestos|entidades principais|premissas|entités clés|hypothèses|schlüsselentitäten|annahmen"
 )
 
 
@@ -67,7 +78,7 @@ class _Scope:
     excluded: bool = False
 
     def within(self, title: str, *, top: bool) -> "_Scope":
-        name = re.sub(r"\(.*?\)|^[\W\d]+|[\W_]+$", "", bare(title).lower()).strip()
+        name = re.sub(r"\(.*?\)|^[\W\d]+|[\W_]+$", "", normalize("NFKC", bare(title)).lower()).strip()
         delta = _DELTA.fullmatch(name)
         excluded = self.excluded or (not top and bool(_EXCLUDED.fullmatch(name)))
         asking = bool(_ASKING.search(name))
@@ -77,15 +88,15 @@ class _Scope:
 
 
 def extract(path: str, text: str, *, narrative: bool = False) -> Extract:
-    """`narrative`: the document's paragraphs tell stories, as Spec Kit's do, so a "must" in them asks for nothing."""
+    """`narrative`: the format marks its requirements, so a "must" in a story or a purpose asks for nothing."""
     document = outline(path, text)
     strict = _Reader(path, document, narrative, generous=False).found
     return strict if strict.requirements else _Reader(path, document, narrative, generous=True).found
 
 
 def bare(text: str) -> str:
-    """On one line, without emphasis."""
-    return " ".join(re.sub(r"\*\*|(?<![\w*])\*(?=\w)|(?<=[\w)])\*(?![\w*])", "", text).split())
+    """On one line, without emphasis. The stars of `**/*.py` and `*args` stay."""
+    return " ".join(_EMPHASIS.sub(lambda found: found["code"] or "", text).split())
 
 
 def _label(text: str) -> str:
@@ -148,7 +159,7 @@ class _Reader:
         if scope.excluded or scope.descriptive or section.sections or self._narrative:
             return False
         if all(
-            block.text.endswith("?") or bare(block.text).lower().strip(".") in ("none", "tbd")
+            block.text.endswith(_QUESTION) or bare(block.text).lower().strip(".") in ("none", "tbd")
             for block in section.blocks
         ):
             return False
@@ -172,9 +183,11 @@ class _Reader:
         text = block.whole
         if _LINK_ONLY.fullmatch(text) or (_METADATA.fullmatch(text) and not _BINDING.search(text)):
             return False
+        if scope.descriptive and _ASSUMPTION.match(_label(text)):
+            return False
         if _label(text) or block.ticked is not None or (_STEP.match(text) and _THEN.search(text)):
             return True
-        if text.endswith("?"):
+        if text.endswith(_QUESTION):
             return False
         if _BINDING.search(text) and not (self._narrative and (block.kind == "paragraph" or scope.descriptive)):
             return True

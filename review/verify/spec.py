@@ -102,7 +102,7 @@ def _spec(path: str, layout: str, files: Mapping[str, bytes]) -> Spec:
             raise UsageError(f"{name} is not text; a spec is written in Markdown")
     texts = {name: decode(files[name]) for name in sorted(files)}
     stages = {link.stage: _linked(path, texts, link) for link in CHAINS.get(layout, ())} or {"specs": [path]}
-    extracts = [extract(name, texts[name], narrative=layout == "Spec Kit") for name in stages["specs"]]
+    extracts = [extract(name, texts[name], narrative=_is_marked(layout, texts[name])) for name in stages["specs"]]
     found = [requirement for each in extracts for requirement in each.requirements]
     if stages["specs"] and not found:
         raise UsageError(
@@ -119,6 +119,10 @@ def _spec(path: str, layout: str, files: Mapping[str, bytes]) -> Spec:
         "\n\n".join(part for each in extracts for part in each.background),
         tuple(dict.fromkeys(heading for each in extracts for heading in each.passed_over)),
     )
+
+
+def _is_marked(layout: str, text: str) -> bool:
+    return layout == "Spec Kit" or (layout == "OpenSpec" and bool(re.search(r"(?m)^#+ +Requirement:", text)))
 
 
 def _linked(folder: str, texts: Mapping[str, str], link: Link) -> list[str]:

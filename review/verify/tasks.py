@@ -11,22 +11,27 @@ from ..change.model import Change
 from .sources import MARKDOWN
 from .spec import Spec, Task
 
-_WORD = re.compile(r"[^\s`'\"(),;|]+")
+# Full-width punctuation ends a word too: no space follows it.
+_WORD = re.compile("[^\\s`'\"(),;|\u3001\u3002\uff08\uff09\uff0c\uff1a]+")
 _PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+\[\]-]+)*/?")
+_PLACEHOLDER = re.compile(r"\][\w-]|(?<![A-Za-z])(?:x{2,}|X{2,}|N{3,}|YYYY)(?![A-Za-z])")
 _CODE = re.compile(
     r"\w\.(?:py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|cc|cpp|hpp|cs|swift|dart|rb|php|exs?|sh|sql)\Z"
 )
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(?:node|next|vue|nuxt|express|three|d3|chart)\.js")
 _TEST = re.compile(r"test_\w{2,}|Test[A-Z]\w+")
 _NOT_A_TEST = {"TestCase", "TestClient", "TestBed", "TestServer", "TestFlight", "TestContainers", "TestNG"}
-_MAKES = re.compile(
-    r"(?i)\b(?:create|add|write|update|implement|edit)[ds]?(?: (?:a|an|the|new|file|folder))* [`'\"]?\Z"
-)
+# Not "writes" or "creates", which is what the program does.
+_MAKES = re.compile(r"(?i)\b(?:create|add|write|update|implement|edit)d?(?: (?:a|an|the|new|file|folder))* [`'\"]?\Z")
 _PUTS = re.compile(r"(?i)\b(?:in|to|at|under|into) [`'\"]?\Z")
+_SAVES = re.compile(r"(?i)\b(?:writes|creates|saves?|stores|outputs|emits?|write(?! (?:\w+ )*(?:tests?|doc\w*)\b))\b")
+_LISTS = re.compile(r"[`'\"]? to\b")  # "Add x.md to the allowlist"
 _UNMAKES = re.compile(
     r"(?i)\b(?:remov|delet|drop|renam|mov|replac|migrat)(?:e|es|ed|ing)?\b(?:(?! (?:in|to|into|with|and|then) )[^;])*\Z"
     r"|\b(?:no|not|without|e\.g\.|such as|instead of|like|legacy|old|former)[ ,]+[`'\"]?\Z"
 )
+_OR = re.compile(r"[`'\" ,(]+or [`'\"]?")
+_BUILT = re.compile(r"(?i)generat|ignor|build|compil|bundl|local|secret|(?<!\w)(?:dist|out|target|gen|node_modules)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +39,13 @@ class FalseTick:
     task: Task
     kind: str  # "file", "folder" or "test"
     name: str
+    ignored: bool = False  # it may well be on the author's disk
+    namesake: str = ""  # a file of that name in another folder
 
     def __str__(self) -> str:
-        return f"A ticked task names the {self.kind} {self.name}, which does not exist"
+        fault = "is not in the repository, because .gitignore keeps it out" if self.ignored else "does not exist"
+        hint = f", though {self.namesake} does" if self.namesake and not self.ignored else ""
+        return f"A ticked task names the {self.kind} {self.name}, which {fault}{hint}"
 
 
 def false_ticks(spec: Spec, change: Change) -> list[FalseTick]:
@@ -56,14 +65,35 @@ class _Tree:
         return "".join(f"/{path}\n" for path in paths)
 
     def has(self, path: str) -> bool:
-        """Tasks often leave out the leading folders, and TypeScript imports its files as .js."""
+        """Tasks often leave out the leading folders, and say .js for any of its dialects."""
         stem = path.rstrip("/")
-        endings = [f"/{stem}\n", f"/{stem}/", *([f"/{stem[:-3]}.ts\n"] if stem.endswith(".js") else [])]
-        return any(ending in self._listing for ending in endings)
+        dialects = [f"/{stem[:-3]}.{suffix}\n" for suffix in ("ts", "mjs", "cjs")] if stem.endswith(".js") else []
+        return any(ending in self._listing for ending in (f"/{stem}\n", f"/{stem}/", *dialects))
+
+    def namesake(self, path: str) -> str:
+        found = [name for name in self._change.new.paths() if basename(name) == basename(path)]
+        return found[0] if len(found) == 1 else ""
 
     def ignores(self, path: str) -> bool:
-        repository = self._change.repository
-        return bool(repository and repository.git("check-ignore", "--no-index", "--", path, check=False))
+        """By the change's own .gitignore files: the checkout may hold another revision, or none."""
+        from pathspec import GitIgnoreSpec
+
+        parts = path.split("/")
+        for depth in reversed(range(len(parts))):
+            rules = self._change.new.text("/".join([*parts[:depth], ".gitignore"])) or ""
+            try:
+                ruling = GitIgnoreSpec.from_lines(rules.lstrip("\ufeff").split("\n")).check_file(
+                    "/".join(parts[depth:])
+                )
+            except (ValueError, re.error):
+                continue
+            if ruling.include is not None:
+                return ruling.include
+        return False
+
+    def depends_on(self, package: str) -> bool:
+        manifests = (name for name in self._change.new.paths() if basename(name) == "package.json")
+        return any(f'"{package}"' in (self._change.new.text(name) or "") for name in manifests)
 
     def defines(self, test: str, path: str = "") -> bool:
         snapshot, word = self._change.new, re.compile(rf"(?<!\w){re.escape(test)}(?!\w)")
@@ -77,30 +107,50 @@ class _Tree:
 def _missing(task: Task, tree: _Tree) -> Iterator[FalseTick]:
     text = re.sub(r"\]\(", "] (", task.text)
     for found in _WORD.finditer(text):
-        before = text[: found.start()]
-        if _UNMAKES.search(before):
+        word, path, test = _parts(found[0])
+        named_test = bool(_TEST.fullmatch(word)) and word not in _NOT_A_TEST
+        named_path = bool(_PATH.fullmatch(path) and re.search(r"[./]", path)) and ".." not in path
+        before, after = text[: found.start()], text[found.end() :]
+        if not (named_test or named_path) or _UNMAKES.search(before):
             continue
-        word, *tests = found[0].strip("[]").rstrip(".:!?").replace("\\", "/").split("::")
-        path = re.sub(r"(?::\d[\d:-]*|#[\w-]+|(?<=\w):\w+)\Z", "", word).removeprefix("./").lstrip("/")
-        if _TEST.fullmatch(word) and word not in _NOT_A_TEST:
+        if named_test:
             if not (tree.has_module(word) or tree.defines(word)):
                 yield FalseTick(task, "test", word)
-        elif not _PATH.fullmatch(path) or ".." in path:
-            continue
         elif tree.has(path):
-            test = re.sub(r"\W.*", "", tests[-1]) if tests else ""
             if test and not tree.defines(test, path):
                 yield FalseTick(task, "test", f"{path}::{test}")
-        elif _is_promised(path, before, tree) and not tree.ignores(path):
-            yield FalseTick(task, "folder" if path.endswith("/") else "file", path)
+        elif _is_promised(path, before, after, tree) and not any(map(tree.has, _alternatives(before, after))):
+            # Ignored files are mostly built or local. Written code that is ignored never reaches anyone else.
+            ignored = tree.ignores(path)
+            if not ignored or (_CODE.search(path) and not _BUILT.search(text)):
+                yield FalseTick(task, "folder" if path.endswith("/") else "file", path, ignored, tree.namesake(path))
 
 
-def _is_promised(path: str, before: str, tree: _Tree) -> bool:
+def _parts(written: str) -> tuple[str, str, str]:
+    """The word without its punctuation, the path without its line or anchor, and the test after `::`."""
+    word, *tests = written.strip("[]").rstrip(".:!?").replace("\\", "/").split("::")
+    path = re.sub(r"(?::\d[\d:-]*|#[\w-]+|(?<=\w):\w+)\Z", "", word).removeprefix("./").lstrip("/")
+    return word, path, re.sub(r"\W.*", "", tests[-1]) if tests else ""
+
+
+def _alternatives(before: str, after: str) -> list[str]:
+    """In "a.py (or b.py)", either will do."""
+    earlier = re.search(rf"({_WORD.pattern}){_OR.pattern}\Z", before)
+    later = re.match(rf"{_OR.pattern}({_WORD.pattern})", after)
+    return [_parts(found[1])[1] for found in (earlier, later) if found and "." in found[1].rstrip(".")]
+
+
+def _is_promised(path: str, before: str, after: str, tree: _Tree) -> bool:
     """Whether the task speaks of a file of this repository, and not of one that the program reads or writes."""
-    if _CODE.search(path):
-        return not _PRODUCT.fullmatch(path) and not any(map(_CODE.search, path.split("/")[:-1]))
-    if not (path.endswith("/") or has_source_name(path)) or basename(path).startswith("."):
+    if _PLACEHOLDER.search(path):
         return False
+    if _CODE.search(path):
+        package = path.endswith(".js") and (_PRODUCT.fullmatch(path) or tree.depends_on(path))
+        return not package and not any(map(_CODE.search, path.split("/")[:-1]))
+    if not (path.endswith("/") or has_source_name(path)) or basename(path.rstrip("/")).startswith("."):
+        return False
+    if _MAKES.search(before):
+        return "/" in path or not _LISTS.match(after)
     top, _, rest = path.partition("/")
     rooted = bool(rest) and not top.startswith(".") and tree.has(f"{top}/")
-    return bool(_MAKES.search(before) or (rooted and _PUTS.search(before)))
+    return rooted and bool(_PUTS.search(before)) and not _SAVES.search(before)
