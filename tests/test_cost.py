@@ -82,7 +82,11 @@ def test_a_clean_review_on_each_wire(large, provider):
 
     # Each shard is paid for in full once, and sixteen opinions then cost less than five uncached ones.
     assert sum(call.cached < call.shard_end for call in meter.calls) == shards
-    assert meter.billed <= meter.billed_at_marks < 5 * meter.sent / READINGS
+    assert meter.billed < 5 * meter.sent / READINGS
+    if provider == "anthropic":
+        assert meter.billed <= meter.billed_at_marks < 5 * meter.sent / READINGS
+        second_pass = [call for call in meter.calls if "what is absent" in call.brief]
+        assert {"Your lens" in call.prompt[call.shard_end : call.cached_at_mark] for call in second_pass} == {True}
 
 
 def test_the_first_request_of_a_shard_goes_alone_and_holds_up_no_other_shard(large):
@@ -206,6 +210,6 @@ def test_only_what_is_used_is_imported(jury):
 
 def test_the_meter_bills_as_stated():
     meter = Meter()
-    meter.calls = [Call("m", "x" * 80 + "</change-0123abcd>ab", cached) for cached in (0, 50, 99)]
+    meter.calls = [Call("m", "x" * 100, *cached) for cached in ((0, 0), (50, 0), (99, 98))]
     assert meter.billed == pytest.approx(125 + (5 + 62.5) + (9.9 + 1.25))
     assert meter.billed_at_marks == pytest.approx(125 + 125 + (9.8 + 2.5))

@@ -36,12 +36,13 @@ class Conversation(Generic[T]):
         self._reasked = False
         self._unanswered: str | None = None  # the fingerprint of the request just re-asked
         tools = TOOLS if question.tools and exchange.spec.tools and limits.tool_steps else ()
-        self._begin(Request(question.role, tools, question.system, question.shared, question.brief, question.schema))
+        texts = question.system, question.shared, question.brief
+        self._begin(Request(question.role, tools, *texts, question.schema, common=question.common))
 
     async def run(self) -> Answer[T]:
         while True:
             sent = await self._send()
-            if sent.reply.tool_calls and sent.request.tools:
+            if sent.reply.tool_calls and sent.request.tools and not sent.cut_off:
                 await self._use_tools(sent)
                 continue
             try:
@@ -66,8 +67,10 @@ class Conversation(Generic[T]):
         sent = await self._exchange.send(self._request)
         reply = sent.reply
         said = estimate(reply.text) + sum(estimate(call.arguments) for call in reply.tool_calls)
-        self._size = max(self._size + said, reply.tokens.input + reply.tokens.output)
-        self._allowance.spend(tokens=self._size, seconds=sent.seconds)
+        size = max(self._size + said, reply.tokens.input + reply.tokens.output)
+        self._allowance.spend(tokens=size, seconds=sent.seconds)
+        if not sent.cut_off:  # such a reply is paid for, but stays out of the conversation
+            self._size = size
         return sent
 
     def _answer(self, sent: Sent) -> Answer[T]:
@@ -93,8 +96,12 @@ class Conversation(Generic[T]):
             f'as one JSON object with the field "{self._question.key}" and nothing else.'
         )
         self._exchange.record(sent, "malformed", followup=text, error=problem)
-        results = tuple(ToolResult(call.id, "Error: there are no tools here", True) for call in sent.reply.tool_calls)
-        self._extend(sent.reply, Followup(results, text))
+        self._decline(sent, "Error: there are no tools here", text)
+
+    def _decline(self, sent: Sent, to_calls: str, text: str) -> None:
+        # Half a reply may end inside a tool call or a signed block, and a provider refuses that in a history.
+        reply = Reply("(cut off)", sent.reply.model) if sent.cut_off else sent.reply
+        self._extend(reply, Followup(tuple(ToolResult(call.id, to_calls, True) for call in reply.tool_calls), text))
 
     async def _use_tools(self, sent: Sent) -> None:
         if self._ending:
@@ -143,8 +150,7 @@ class Conversation(Generic[T]):
             # Without a summary, dropping the conversation would drop its claims. It ends here instead.
             self._exchange.record(sent, "malformed", followup=ANSWER_NOW, error="no summary")
             self._request, self._ending = full, f"window of {self._window:,} tokens"
-            refusals = tuple(ToolResult(call.id, "Error: not run", failed=True) for call in sent.reply.tool_calls)
-            self._extend(sent.reply, Followup(refusals, ANSWER_NOW))
+            self._decline(sent, "Error: not run", ANSWER_NOW)
             return
         summary = self._exchange.hidden(summary)
         self._exchange.keep_text(sent, summary, sent.key)

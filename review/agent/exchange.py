@@ -9,9 +9,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from ..models.protocol import BudgetExhausted, ModelError, Reply, Request, ToolCall
+from ..models.protocol import CUT_OFF, ModelError, Reply, Request, ToolCall
 from .question import Question
-from .queueing import Queue
 from .replies import JSON_STRING, loose_json, map_strings
 from .store import ReplyStore, fingerprint
 from .tools import ToolUse
@@ -20,7 +19,6 @@ from .trace import TraceStep, TraceWriter
 if TYPE_CHECKING:
     from ..models.gateway import Gateway
 
-_CUT_OFF = "cut off at its token limit"  # as the gateway words it
 # Fields of a provider's own content that are opaque, and look like secrets without being any.
 _OPAQUE = frozenset(("id", "call_id", "signature", "data", "encrypted_content", "thought_signature"))
 
@@ -32,14 +30,13 @@ class Sent:
     reply: Reply
     seconds: float
     reused: bool
-    cut_off: bool = False  # the provider said so, and the reply stands in for the lost text
+    cut_off: bool = False  # the provider said so, and the reply is what came before the cut
 
 
 class Exchange:
     def __init__(
         self,
         gateway: Gateway,
-        queue: Queue,
         store: ReplyStore,
         trace: TraceWriter,
         mask: Callable[[str], str],
@@ -50,7 +47,6 @@ class Exchange:
         self.mask = mask
         self.called = False
         self._gateway = gateway
-        self._queue = queue
         self._store = store
         self._trace = trace
         self._question = question
@@ -63,15 +59,20 @@ class Exchange:
         if stored := self._store.get(key):
             return Sent(request, key, stored, 0, reused=True)
         self.called = True
-        leave = self._queue.join()
+        seconds: list[float] = []
         try:
-            reply = await self._gateway.complete(seat.model, request, seat=seat.name, lens=self._lens)
-        except (ModelError, asyncio.CancelledError) as error:
-            if _CUT_OFF in str(error) and not isinstance(error, BudgetExhausted):
-                return Sent(request, key, Reply("(cut off)", self.spec.label), leave(), reused=False, cut_off=True)
-            self.record_failure(request, str(error) or "interrupted", leave())
+            reply = await self._gateway.complete(
+                seat.model, request, seat=seat.name, lens=self._lens, took=seconds.append
+            )
+        except asyncio.CancelledError:
+            self.record_failure(request, "interrupted", sum(seconds))
             raise
-        return Sent(request, key, reply, leave(), reused=False)
+        except ModelError as error:
+            if error.reply and CUT_OFF in str(error):
+                return Sent(request, key, error.reply, sum(seconds), reused=False, cut_off=True)
+            self.record_failure(request, str(error), sum(seconds), error.reply)
+            raise
+        return Sent(request, key, reply, sum(seconds), reused=False)
 
     def keep_text(self, sent: Sent, masked_text: str, key: str) -> None:
         """Stores a reply that ends its conversation, and so need not be replayed to the provider."""
@@ -110,8 +111,9 @@ class Exchange:
         )
         self._last_step = self._trace.write(step)
 
-    def record_failure(self, request: Request, error: str, seconds: float = 0) -> None:
-        self.record(Sent(request, "", Reply("", self.spec.label), seconds, reused=False), "failed", error=error)
+    def record_failure(self, request: Request, error: str, seconds: float = 0, reply: Reply | None = None) -> None:
+        sent = Sent(request, "", reply or Reply("", self.spec.label), seconds, reused=False)
+        self.record(sent, "failed", error=error)
 
     def _call_record(self, call: ToolCall, use: ToolUse | None) -> dict[str, Any]:
         return {

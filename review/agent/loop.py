@@ -8,7 +8,7 @@ from copy import copy
 from pathlib import Path
 
 from ..change.model import Snapshot
-from ..models.gateway import CONCURRENCY, Gateway
+from ..models.gateway import Gateway
 from ..models.protocol import ModelError
 from ..progress import Progress, Step, silent
 from ..report.plain import one_line
@@ -17,7 +17,6 @@ from .conversation import Conversation
 from .exchange import Exchange
 from .permissions import Access, Decision
 from .question import Answer, Question, T
-from .queueing import Queue
 from .store import ReplyStore
 from .tools import Toolbox
 from .trace import TraceWriter
@@ -45,7 +44,6 @@ class Agent:
         self._trace = TraceWriter(home, run, mask)
         self._progress = progress
         self._ask_user = ask_user
-        self._queues: dict[tuple[str, str | None], Queue] = {}
         self._consents: dict[str, bool] = {}
         self._one_prompt = threading.Lock()
 
@@ -53,8 +51,7 @@ class Agent:
         """Raises ModelError if no usable answer comes within the limits."""
         about = (question.role, question.seat.name, lens, sweep)
         self._progress(Step("queued", *about))
-        queue = self._queue(question.seat.model)
-        exchange = Exchange(self._gateway, queue, self._store, self._trace, self._mask, question, lens)
+        exchange = Exchange(self._gateway, self._store, self._trace, self._mask, question, lens)
         toolbox = Toolbox(self._access, self._consent)
         try:
             answer = await Conversation(question, exchange, toolbox, self._settings.limits).run()
@@ -75,11 +72,6 @@ class Agent:
     def close(self) -> None:
         """Ends the run's prompts. Replies and steps are on disk as soon as they happen, so nothing is left to write."""
         self._ask_user = None
-
-    def _queue(self, model: str) -> Queue:
-        spec = self._gateway.spec(model)
-        width = spec.concurrency or CONCURRENCY[spec.provider]
-        return self._queues.setdefault((spec.provider, spec.base_url), Queue(width))
 
     def _consent(self, asked: Decision) -> Decision:
         with self._one_prompt:

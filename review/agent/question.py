@@ -30,6 +30,7 @@ class Question(Generic[T]):
     key: str  # the field that the reply's JSON object must have, such as "findings"
     parse: Callable[[dict[str, Any]], T]  # raises ValueError with what is wrong, which the model is then told
     tools: bool = True
+    common: int = 0  # as in Request
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..agent.question import Answer, Question
 from ..change.shards import Shard
 from ..session import Session
 from ..together import together
+from . import prompts
 from .agreement import Defect, Link, agree, same_defect
 from .claims import Claim, Said, Testimony
 from .docket import Docket, Reading, Sitting, make_docket
@@ -41,6 +43,8 @@ class Deliberation:
             for path in shard.paths:
                 self._sweeps_of[path].append(sweep)
         self._links: list[Link] = []
+        self._last_said: object = None
+        self._last_agreed: list[Defect] = []
         self._referee = None
         if plan.panel.seats and (name := case.settings.roles.referee):
             self._referee = Referee(session.agent, session.recall, name, case.settings.models[name].identity)
@@ -68,11 +72,13 @@ class Deliberation:
         # A file with a sitting still to come may yet get its second vote there.
         settled = {path for path in sitting.shard.paths if all(sweep.finished for sweep in self._sweeps_of[path])}
         heard = self._heard()
-        here = Testimony([claim for claim in heard.claims if claim.origin in settled], heard.cleared)
-        await self._investigations.early(await self._refereed(here))
+        if claims := [claim for claim in heard.claims if claim.origin in settled]:
+            await self._investigations.early(await self._refereed(Testimony(claims, heard.cleared)))
 
     async def _ask(self, question: Question[Opinion], lens: str, sweep: int) -> Answer[Opinion]:
-        return await self._session.agent.ask(question, lens=lens, sweep=sweep)
+        # What comes before the stance is the same for every seat and pass.
+        common = max(question.brief.rfind(prompts.stance(question.seat)), 0)
+        return await self._session.agent.ask(replace(question, common=common), lens=lens, sweep=sweep)
 
     async def _refereed(self, heard: Testimony) -> list[Defect]:
         if self._referee:
@@ -80,7 +86,11 @@ class Deliberation:
         return self._agree(heard)
 
     def _agree(self, heard: Testimony) -> list[Defect]:
-        return agree(heard.claims, heard.cleared, self._quorum, [*self._links, *self._investigations.links])
+        """The end of a run asks several times, mostly with nothing new heard."""
+        said = heard.claims, heard.cleared, [*self._links, *self._investigations.links]
+        if said != self._last_said:
+            self._last_said, self._last_agreed = said, agree(said[0], said[1], self._quorum, said[2])
+        return list(self._last_agreed)
 
     def _heard(self) -> Testimony:
         heard, swept = Testimony(list(self._hits)), [sweep.testimony for _, sweep in self._all()]

@@ -51,10 +51,21 @@ def prefix_key(request: Request) -> str:
     return digest.hexdigest()[:32]
 
 
+def opening(request: Request) -> list[tuple[str, bool]]:
+    """The parts of the first message, and whether a cache mark after each would be read again."""
+    brief, common = request.brief, request.common
+    parts = [(request.shared, True), (brief[:common], True), (brief[common:], not request.shared)]
+    return [(text, recurs) for text, recurs in parts if text.strip()]
+
+
 def prompt_text(request: Request) -> str:
     """All that the model will read, for sizing."""
     parts = [f"{tool.name} {tool.description} {tool.parameters}" for tool in request.tools]
-    parts += [str(request.schema or ""), request.system, request.shared, request.brief]
+    return "\n".join([*parts, str(request.schema or ""), request.system, request.shared, after_prefix(request)])
+
+
+def after_prefix(request: Request) -> str:
+    parts = [request.brief]
     for reply, followup in request.turns:
         parts += [said(reply), told(followup)]
     return "\n".join(parts)

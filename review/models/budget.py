@@ -2,12 +2,12 @@
 
 import asyncio
 import bisect
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from .prices import cost
-from .protocol import BudgetExhausted, Tokens
+from .prices import dearest
+from .protocol import BudgetExhausted
 from .spec import ModelSpec
 
 
@@ -16,7 +16,6 @@ class Need:
     """The tokens that a call could use."""
 
     most_input: int
-    ample_input: int  # more than any ordinary text of that length takes, but not a bound
     cap: int
     least_cap: int  # a reply capped lower is not worth buying
     overrun: int = 0  # how far this model has been seen to write past such a cap
@@ -37,10 +36,16 @@ class Budget:
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def reserve(self, spec: ModelSpec, need: Need) -> AsyncIterator[Reservation]:
-        """Waits while others' reservations are in the way. Charge what was used before leaving."""
-        reservation = self._priced(spec, need, need.most_input, need.cap)
-        while self._overshot(reservation):
+    async def reserve(self, spec: ModelSpec, sized: Callable[[], Need]) -> AsyncIterator[Reservation]:
+        """Waits while others' reservations are in the way. Charge what was used before leaving.
+
+        The call is sized again after each wait, since what the others used says more about what it can use.
+        """
+        while True:
+            need = sized()
+            reservation = self._priced(spec, need, need.cap)
+            if not self._overshot(reservation):
+                break
             if not self._held:
                 reservation = self._remainder(spec, need)
                 break
@@ -59,21 +64,17 @@ class Budget:
 
     def _remainder(self, spec: ModelSpec, need: Need) -> Reservation:
         """With no other call under way, the longest reply that what is left can buy."""
-        if limit := self._overshot(self._priced(spec, need, need.ample_input, need.least_cap)):
+        if limit := self._overshot(self._priced(spec, need, need.least_cap)):
             raise BudgetExhausted(f"{limit} does not cover another call to {spec.label}")
         caps = range(need.least_cap, need.cap + 1)
-        first_over = bisect.bisect(
-            caps, False, key=lambda cap: bool(self._overshot(self._priced(spec, need, need.ample_input, cap)))
-        )
-        return self._priced(spec, need, need.most_input, caps[first_over - 1])
+        first_over = bisect.bisect(caps, False, key=lambda cap: bool(self._overshot(self._priced(spec, need, cap))))
+        return self._priced(spec, need, caps[first_over - 1])
 
-    def _priced(self, spec: ModelSpec, need: Need, input: int, cap: int) -> Reservation:
-        output = cap + need.overrun
+    def _priced(self, spec: ModelSpec, need: Need, cap: int) -> Reservation:
+        input, output = need.most_input, cap + need.overrun
         if self.dollars is None:
             return Reservation(cap, input + output, 0)
-        # A cache hit is never promised, and a write can cost more than plain input.
-        worst = max(cost(spec, Tokens(input, 0, written, output)) or 0 for written in (0, input))
-        return Reservation(cap, input + output, worst)
+        return Reservation(cap, input + output, dearest(spec, input, output))
 
     def _overshot(self, reservation: Reservation) -> str:
         """The limit that it would break, if any."""

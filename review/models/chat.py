@@ -13,6 +13,7 @@ from .backend import (
     compact,
     joined,
     native,
+    opening,
     own_content,
     prefix_key,
     prompt_text,
@@ -61,13 +62,13 @@ def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
 
 
 def _conversation(spec: ModelSpec, request: Request, marks: bool) -> dict[str, Any]:
-    opening: Any = joined(request.shared, request.brief)
+    first: Any = joined(request.shared, request.brief)
     if marks and request.shared and request.brief and "claude" in spec.model:
         # Through a router, Claude still caches only up to a mark.
-        shared = {"type": "text", "text": request.shared, "cache_control": {"type": "ephemeral"}}
-        opening = [shared, {"type": "text", "text": request.brief}]
+        mark = {"cache_control": {"type": "ephemeral"}}
+        first = [{"type": "text", "text": text, **(mark if recurs else {})} for text, recurs in opening(request)]
     messages: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
-    messages.append({"role": "user", "content": opening})
+    messages.append({"role": "user", "content": first})
     for reply, followup in request.turns:
         messages.append(_assistant(reply, own_content(spec, reply) or {}))
         messages += [{"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in followup.results]

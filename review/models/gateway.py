@@ -1,6 +1,6 @@
 """The one way to call a model. It holds a run's connections, limits and spending."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ from .backend import Backend
 from .budget import Budget
 from .command import Command
 from .lane import Lane
-from .line import Line
+from .line import Line, Tab
 from .prices import cost
 from .protocol import BudgetExhausted, ModelError, Reply, Request, Tokens
 from .remote import Remote
@@ -60,14 +60,20 @@ class Gateway:
             raise UsageError(f"no model is named {model}; the settings have {', '.join(self._models) or 'none'}")
         return self._models[model]
 
-    async def complete(self, model: str, request: Request, *, seat: str, lens: str = "") -> Reply:
-        """The model's reply, or its fallback's. Raises ModelError with every cause if there is none."""
+    async def complete(
+        self, model: str, request: Request, *, seat: str, lens: str = "", took: Callable[[float], None] = lambda _: None
+    ) -> Reply:
+        """The model's reply, or its fallback's. Raises ModelError with every cause if there is none.
+
+        `took` hears of the seconds that the call takes, in parts, without its waits behind other calls.
+        """
         causes: list[str] = []
         unusable = None
         for name in self._chain(model):
             line = self._lines[name]
+            paid = partial(self._record, (request.role, seat, line.spec.label, lens))
             try:
-                return await line.complete(request, partial(self._record, (request.role, seat, line.spec.label, lens)))
+                return await line.complete(request, Tab(paid, took))
             except BudgetExhausted as error:
                 raise BudgetExhausted("; ".join([*causes, str(error)])) from None
             except ModelError as error:

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ..tokens import estimate
 from .backend import Attempt, Backend, Feature, Outcome, added, native, own_content, prefix_key
@@ -22,7 +23,13 @@ SMALLEST_CACHED = {"anthropic": 512}  # tokens
 SMALLEST_CACHED_ELSEWHERE = 1024
 CONTINUATIONS = 4
 
-Record = Callable[[Tokens, float | None], None]
+
+@dataclass(frozen=True, slots=True)
+class Tab:
+    """Where one call's spending is reported."""
+
+    paid: Callable[[Tokens, float | None], None]  # each reply, usable or not
+    took: Callable[[float], None]  # the seconds of each attempt and each wait to retry, but not of the queue
 
 
 class Line:
@@ -33,8 +40,7 @@ class Line:
         self._health, self._sizing, self._warming = Health(), Sizing(spec), Warming()
         self._ranks: dict[str, int] = {}
 
-    async def complete(self, request: Request, record: Record) -> Reply:
-        """`record` hears of every reply that was paid for, usable or not."""
+    async def complete(self, request: Request, tab: Tab) -> Reply:
         prefix = prefix_key(request)
         # What a budget's first call really used corrects the reservations of the rest.
         measuring = self._budget.dollars is not None and not self._health.replies
@@ -43,7 +49,7 @@ class Line:
                 self._warming.turn("usage" if measuring else None),
                 self._warming.turn(prefix if self._cacheable(request) else None),
             ):
-                outcome = await self._finished(request, prefix, record)
+                outcome = await self._finished(request, prefix, tab)
         except Failure as failure:
             self._health.gave_up(failure, prefix)
             raise self._error(str(failure)) from None
@@ -61,13 +67,13 @@ class Line:
         smallest = SMALLEST_CACHED.get(self.spec.provider, SMALLEST_CACHED_ELSEWHERE)
         return self.spec.provider != "command" and estimate(request.system) + estimate(request.shared) >= smallest
 
-    async def _finished(self, request: Request, prefix: str, record: Record) -> Outcome:
-        outcome = await self._retried(request, prefix, record)
+    async def _finished(self, request: Request, prefix: str, tab: Tab) -> Outcome:
+        outcome = await self._retried(request, prefix, tab)
         for _ in range(CONTINUATIONS):
             if not outcome.paused:
                 return outcome
             start = outcome.reply
-            outcome = await self._retried(replace(request, turns=(*request.turns, (start, Followup()))), prefix, record)
+            outcome = await self._retried(replace(request, turns=(*request.turns, (start, Followup()))), prefix, tab)
             rest = outcome.reply
             content = native(self.spec, own_content(self.spec, start) + own_content(self.spec, rest))
             whole = Reply(
@@ -76,7 +82,7 @@ class Line:
             outcome = replace(outcome, reply=whole)
         return replace(outcome, flaw="the model kept pausing its turn") if outcome.paused else outcome
 
-    async def _retried(self, request: Request, prefix: str, record: Record) -> Outcome:
+    async def _retried(self, request: Request, prefix: str, tab: Tab) -> Outcome:
         """The deadline covers attempts and the waits between them, but not time in the queue."""
         # Earlier prefixes go first, so that each is used up before its cache entry lapses.
         rank = self._ranks.setdefault(prefix, len(self._ranks))
@@ -87,7 +93,7 @@ class Line:
             self._health.check()
             async with self._lane.place(rank):
                 without |= self._features.dropped
-                result, took = await self._attempt(request, without, seconds, record)
+                result, took = await self._attempt(request, prefix, without, seconds, tab)
                 if isinstance(result, Outcome):
                     self._features.worked(request, without)
                     return result
@@ -105,13 +111,14 @@ class Line:
                 if result.kind == "throttled":
                     self._lane.pause(delay)
             seconds -= delay
+            tab.took(delay)
             await asyncio.sleep(delay)
 
     async def _attempt(
-        self, request: Request, without: frozenset[Feature], seconds: float, record: Record
+        self, request: Request, prefix: str, without: frozenset[Feature], seconds: float, tab: Tab
     ) -> tuple[Outcome | Failure, float]:
-        need = self._sizing.need(request, short="long_output" in without)
-        async with self._budget.reserve(self.spec, need) as reservation:
+        sized = partial(self._sizing.need, request, prefix, short="long_output" in without)
+        async with self._budget.reserve(self.spec, sized) as reservation:
             self._health.check()
             started = time.monotonic()
             try:
@@ -120,10 +127,12 @@ class Line:
                 if failure.kind == "late":  # the provider may bill for the reply that we did not wait for
                     self._budget.charge(reservation.tokens, reservation.dollars)
                 return failure, time.monotonic() - started
-            tokens = self._sizing.used(request, outcome.reply)
+            finally:
+                tab.took(time.monotonic() - started)
+            tokens = self._sizing.used(request, prefix, outcome.reply)
             dollars = cost(self.spec, tokens)
             self._budget.charge(tokens.input + tokens.output, dollars)
-        record(tokens, dollars)
+        tab.paid(tokens, dollars)
         self._health.answered()
         self._lane.widen()
         return replace(outcome, reply=replace(outcome.reply, tokens=tokens)), time.monotonic() - started

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from . import loose
-from .backend import Attempt, Outcome, arguments, as_written, native, own_content
+from .backend import Attempt, Outcome, arguments, as_written, native, opening, own_content
 from .protocol import CUT_OFF, Followup, Reply, Request, Tokens, ToolCall
 from .spec import ModelSpec
 
@@ -20,8 +20,9 @@ FLAWS = {
 
 def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
     request = attempt.request
-    opening = _blocks(request.shared, request.brief)
-    messages = [{"role": "user", "content": opening}]
+    parts = opening(request)
+    first = _blocks(*(text for text, _ in parts))
+    messages = [{"role": "user", "content": first}]
     ends = []
     for reply, followup in request.turns:
         messages.append({"role": "assistant", "content": own_content(spec, reply) or _rebuilt(reply)})
@@ -30,7 +31,7 @@ def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
             ends.append(answer[-1])
     if "cache_marks" not in attempt.without:
         # The last turn's mark stays, as a mark looks back only 20 blocks and one turn can add more.
-        for block in opening[:1] + ends[-2:]:
+        for block in [block for block, (_, recurs) in zip(first, parts, strict=True) if recurs] + ends[-2:]:
             block["cache_control"] = {"type": "ephemeral"}
 
     sent: dict[str, Any] = {"model": spec.model, "max_tokens": attempt.cap}

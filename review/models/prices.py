@@ -32,6 +32,11 @@ def cost(spec: ModelSpec, tokens: Tokens) -> float | None:
     return float(calc_price(usage, spec.model, **seller).total_price)
 
 
+def dearest(spec: ModelSpec, input: int, output: int) -> float:
+    """A cache hit is never promised, and a write can cost more than plain input."""
+    return max(cost(spec, Tokens(input, 0, written, output)) or 0 for written in (0, input))
+
+
 @functools.cache
 def _seller(provider: str, model: str, url: str | None) -> dict[str, Any] | None:
     """How genai-prices finds this model, if it has a price for it."""

@@ -76,3 +76,4 @@ class Request:
     brief: str  # lens, stance and question
     schema: Mapping[str, Any] | None = None  # of the final reply
     turns: tuple[tuple[Reply, Followup], ...] = ()  # only ever appended to
+    common: int = 0  # so many of the brief's first characters recur in other requests, and are worth caching too

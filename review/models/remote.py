@@ -9,6 +9,7 @@ import gc
 import importlib
 import json
 import ssl
+import sys
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -107,11 +108,16 @@ class Remote:
 
 
 def _imported(name: str) -> Any:
-    """An SDK defines thousands of classes, and collecting garbage meanwhile finds none."""
+    """An SDK defines thousands of classes, and searching them for garbage, meanwhile or after, finds none."""
+    if name in sys.modules:
+        return importlib.import_module(name)
     collecting = gc.isenabled()
     gc.disable()
     try:
         return importlib.import_module(name)
     finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # which puts them in the oldest generation, unsearched
         if collecting:
             gc.enable()

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from . import loose
-from .backend import Attempt, Outcome, as_written, native, own_content, prefix_key
+from .backend import Attempt, Outcome, as_written, native, opening, own_content, prefix_key
 from .protocol import CUT_OFF, Reply, Request, Tokens, ToolCall
 from .spec import ModelSpec
 
@@ -18,12 +18,13 @@ FLAWS = {
 def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
     request = attempt.request
     marks = "cache_marks" not in attempt.without
-    opening = _parts(request.shared, request.brief)
+    first = _parts(request.shared, request.brief)
     sent: dict[str, Any] = {"model": spec.model, "store": False, "max_output_tokens": attempt.cap}
     if marks:
         sent["prompt_cache_key"] = prefix_key(request)
     if marks and request.shared and _takes_breakpoints(spec.model):
-        opening[0]["prompt_cache_breakpoint"] = {"mode": "explicit"}
+        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+        first = [_parts(text)[0] | (mark if recurs else {}) for text, recurs in opening(request)]
         # The implicit breakpoint, at the end, pays only if the conversation goes on.
         sent["prompt_cache_options"] = {"mode": "implicit" if request.turns else "explicit"}
     if request.tools:
@@ -40,7 +41,7 @@ def body(spec: ModelSpec, attempt: Attempt) -> dict[str, Any]:
     # Not `instructions`, which some models never cache. Local chat templates know no developer role.
     leader = "developer" if re.match(r"gpt-|o\d", spec.model) else "system"
     items: list[dict[str, Any]] = [_message(leader, _parts(request.system))] if request.system else []
-    items.append(_message("user", opening))
+    items.append(_message("user", first))
     for reply, followup in request.turns:
         items += own_content(spec, reply) or _rebuilt(reply)
         items += [{"type": "function_call_output", "call_id": r.call_id, "output": r.text} for r in followup.results]

@@ -23,6 +23,7 @@ class Call:
     model: str
     prompt: str
     cached: int
+    cached_at_mark: int = 0  # by a cache that keeps and reads a prefix only where the request marks one
 
     @property
     def shard_end(self):
@@ -45,19 +46,23 @@ class Meter:
         self.calls = []
         self._reply, self._seconds = reply or {"findings": []}, seconds
         self._answered = defaultdict(list)  # sorted, so that the longest shared prefix is with a neighbour
+        self._marked = set()
         self._lock = threading.Lock()
 
     def __call__(self, seen):
         prompt = json.dumps([seen.body[key] for key in _BESIDE_THE_TEXT if key in seen.body]) + seen.text
+        marks = {end: (seen.model, hash(prompt[:end])) for end in _marks(seen, prompt)}
         with self._lock:
             answered = self._answered[seen.model]
             at = bisect.bisect(answered, prompt)
             cached = max((_shared(prompt, other) for other in answered[max(at - 1, 0) : at + 1]), default=0)
-            self.calls.append(Call(seen.model, prompt, cached))
+            at_mark = max((end for end, entry in marks.items() if entry in self._marked), default=0)
+            self.calls.append(Call(seen.model, prompt, cached, at_mark))
         time.sleep(self._seconds)
         reply = self._reply(seen) if callable(self._reply) else self._reply
         with self._lock:
             bisect.insort(answered, prompt)
+            self._marked.update(marks.values())
         return reply
 
     @property
@@ -70,8 +75,7 @@ class Meter:
 
     @property
     def billed_at_marks(self):
-        """For a cache that is read only up to a mark after the shard, and only if all before the mark is equal."""
-        return sum(_bill(call, end if call.cached >= (end := call.shard_end) else 0) for call in self.calls)
+        return sum(_bill(call, call.cached_at_mark) for call in self.calls)
 
     def readings(self):
         """The changed lines that went out with each model and brief, which is to say each judge, lens and pass."""
@@ -79,6 +83,14 @@ class Meter:
         for call in self.calls:
             found[call.model, call.brief].update(lines(call.prefix))
         return found
+
+
+def _marks(seen, prompt):
+    """Where the blocks of text end that carry a `cache_control`."""
+    contents = [message["content"] for message in seen.body.get("messages", ())]
+    blocks = [block for content in contents if isinstance(content, list) for block in content]
+    texts = [block["text"] for block in blocks if "cache_control" in block and "text" in block]
+    return [prompt.rindex(text) + len(text) for text in texts]
 
 
 def _bill(call, cached):

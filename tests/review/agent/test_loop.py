@@ -2,7 +2,6 @@ import pytest
 
 from blindjury.review.agent.allowance import Allowance
 from blindjury.review.agent.conversation import ANSWER_NOW
-from blindjury.review.agent.queueing import Queue
 from blindjury.review.agent.trace import read_trace
 from blindjury.review.change.texts import MemorySnapshot
 from blindjury.review.models.protocol import ModelError
@@ -106,13 +105,14 @@ def test_the_answer_is_asked_for_while_there_is_time_for_it():
     assert "time" in allowance.ending(1)
 
 
-@pytest.mark.parametrize("width", [1, 4])
-def test_time_in_the_queue_does_not_count(width):
-    now = 0
-    queue = Queue(width, lambda: now)
-    for position, leave in enumerate([queue.join() for _ in range(40)]):
-        now = 10 * (position // width + 1)
-        assert leave() == 10
+@every_wire
+def test_a_reply_that_was_cut_off_is_traced_masked_and_not_replayed(tmp_path, provider):
+    with ModelServer(in_turn(CutOff(f"half of {TOKEN} and"), FOUND)) as server:
+        ask(served(server, provider), tmp_path)
+    cut, _ = read_trace(tmp_path, "last").steps
+    assert (cut.outcome, cut.reply[:8], TOKEN in cut.reply) == ("malformed", "half of ", False)
+    assert cut.tokens["output"] > 0
+    assert "half of" not in server.requests[1].text
 
 
 @pytest.mark.parametrize("off", ["model", "limit", "question"])

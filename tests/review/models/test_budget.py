@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from blindjury.review.errors import UsageError
 from blindjury.review.models.budget import Budget, Need
 from blindjury.review.models.prices import cost
 from blindjury.review.models.protocol import BudgetExhausted, ModelError, Reply, Tokens
+from blindjury.review.models.sizing import Sizing
 from blindjury.review.models.spec import ModelSpec, Price
 from support.gateways import CLEAN, LONG, PLAIN, ask, ask_together, gateway, served
 from support.model_server import ModelServer, Status
@@ -33,6 +35,25 @@ def test_parallel_calls_never_overshoot(respond):
         results = ask_together(through, [PLAIN] * 20)
     assert {type(result) for result in results} == {Reply, BudgetExhausted}
     assert 0.3 < through.spend()[0].cost_usd <= 0.4
+
+
+@pytest.mark.parametrize("budget", [0.03, 0.04, 0.06, 0.09, 0.12])
+@pytest.mark.parametrize("shards", [1, 10])
+def test_the_last_call_does_not_overshoot_on_text_that_takes_a_token_a_byte(budget, shards):
+    requests = [replace(LONG, shared=f"{number % shards}" * 12_000) for number in range(10)]
+    with ModelServer(lambda seen: using(len(seen.text), seen.body["max_tokens"])) as server:
+        through = gateway(served(server, price=PRICE, max_output_tokens=1024), budget=budget)
+        results = ask_together(through, requests)
+    assert isinstance(results[-1], BudgetExhausted)
+    assert budget - 0.06 < sum(spend.cost_usd for spend in through.spend()) <= budget
+
+
+def test_a_prefix_that_was_counted_is_not_reserved_by_the_byte_again():
+    sizing, long = Sizing(ModelSpec(provider="openai")), replace(LONG, shared=LONG.shared * 10)
+    assert sizing.need(long, "prefix").most_input > len(long.shared) == 90_000
+    sizing.used(long, "prefix", Reply("", "", tokens=Tokens(input=40_000)))
+    assert 40_000 + len(long.brief) <= sizing.need(long, "prefix").most_input < 41_000
+    assert sizing.need(long, "another").most_input > 90_000
 
 
 def test_the_token_ceiling_holds_too():
@@ -75,7 +96,7 @@ def test_any_interleaving_stays_within_the_ceiling(ceiling, calls):
 
     async def call(read, share, waits):
         try:
-            async with budget.reserve(ModelSpec(provider="ollama"), Need(2 * read, read, 400, 50)) as reservation:
+            async with budget.reserve(ModelSpec(provider="ollama"), lambda: Need(read, 400, 50)) as reservation:
                 for _ in range(waits):
                     await asyncio.sleep(0)
                 spent.append(read + int(reservation.cap * share))

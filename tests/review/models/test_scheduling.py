@@ -3,10 +3,11 @@
 import asyncio
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from blindjury.review.models import warming
+from blindjury.review.models import line, warming
 from blindjury.review.models.lane import Lane
 from blindjury.review.models.protocol import ModelError, Reply
 from support.gateways import CLEAN, LONG, PLAIN, PROVIDERS, ask_together, gateway, run, served
@@ -77,6 +78,21 @@ def test_a_warm_shard_is_finished_before_the_next_begins():
     with ModelServer() as server:
         ask_together(gateway(served(server, concurrency=1)), requests)
     assert "".join(seen.text[0] for seen in server.requests) == "AAABBBCCC"
+
+
+def test_a_call_is_not_timed_while_it_waits_for_a_warmer_or_a_place(monkeypatch):
+    async def timed(request):
+        seconds = []
+        await through.complete("a", request, seat="a", took=seconds.append)
+        return seconds
+
+    async def together():
+        return await asyncio.gather(*map(timed, briefs(LONG, 3) + briefs(PLAIN, 2)))
+
+    with ModelServer() as server:
+        monkeypatch.setattr(line, "time", SimpleNamespace(monotonic=lambda: 10 * len(server.requests)))
+        through = gateway(served(server, concurrency=1))
+        assert run(through, together()) == [[10]] * 5
 
 
 def test_models_at_one_endpoint_share_its_limit():

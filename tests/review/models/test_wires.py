@@ -100,15 +100,25 @@ def test_requests_on_one_shard_are_the_same_bytes_up_to_the_brief(provider):
     assert first.index("read_file") < first.index("SYSTEM") < first.index("SHARED") < first.index("ONE")
 
 
-def test_messages_marks_the_shard_and_the_latest_turns():
-    request = WITH_TOOLS
+def test_messages_marks_the_shard_the_lens_and_the_latest_turns():
+    request = replace(WITH_TOOLS, brief="LENS, STANCE", common=4)
     for number in range(4):
         request = answered(request, Reply("", "", (ToolCall(f"c{number}", "read_file", "{}"),)), f"result {number}")
     with ModelServer() as server:
         ask(served(server, "anthropic"), request)
     blocks = [block for message in server.requests[0].body["messages"] for block in message["content"]]
     marked = [block.get("text") or block["content"] for block in blocks if "cache_control" in block]
-    assert marked == ["SHARED", "result 2", "result 3"]
+    assert marked == ["SHARED", "LENS", "result 2", "result 3"]
+
+
+@pytest.mark.parametrize(("provider", "model"), [("openai-compatible", "claude-sonnet-5-5"), ("openai", "gpt-6-luna")])
+def test_the_other_wires_mark_the_lens_too(provider, model):
+    with ModelServer() as server:
+        ask(served(server, provider, model), replace(PLAIN, brief="LENS, STANCE", common=4))
+    body = server.requests[0].body
+    parts = (body.get("messages") or body["input"])[1]["content"]
+    marked = {part["text"]: any("cache" in key for key in part) for part in parts}
+    assert list(marked.items()) == [("SHARED", True), ("LENS", True), (", STANCE", False)]
 
 
 def test_chat_marks_the_shard_for_claude_behind_a_router():
