@@ -1,7 +1,11 @@
-"""The ast-grep rules."""
+"""The ast-grep rules. Run as a program, it checks the one file on its standard input."""
 
+import json
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any, cast
 
 from ast_grep_py import Config, SgNode, SgRoot
@@ -10,17 +14,62 @@ from ..source import Source
 from .bindings import Bindings
 from .fragments import blocks
 from .hit import CheckError, Hit
-from .languages import Language
+from .languages import Language, language_of
 from .rulebook import Matcher, Rule, rules
 from .sql import injected
 from .strings import HARMLESS, Hole, Layout, Origin
 
 _NEAR = 12  # lines around an added one in which a rule's cue is looked for
+# Time can grow with the square of a file's nesting, and native code cannot be interrupted. So a file longer than this
+# is checked in a process that can be ended.
+_LONG = 50_000
+_SECONDS = 60
 
 
 def check(source: Source, text: str, language: Language) -> list[Hit]:
+    matchers = _cued(source, text, language)
+    if matchers and len(text) > _LONG:
+        return _check_apart(source, text)
+    return _match(source, text, language, matchers) if matchers else []
+
+
+def _check_apart(source: Source, text: str) -> list[Hit]:
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],  # -P: no import from the folder under review
+            input=json.dumps([source.path, list(source.added.items()), text, source.whole]).encode(),
+            capture_output=True,
+            timeout=_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise CheckError(f"the ast-grep rules took over {_SECONDS} s on {source.path}") from None
+    except OSError as error:
+        raise CheckError(f"{_failure(source)}{error}") from error
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        cause = said.removeprefix(_failure(source)) or f"they ended with status {done.returncode}"
+        raise CheckError(_failure(source) + cause)
+    return [Hit(**fields) for fields in json.loads(done.stdout.splitlines()[-1])]
+
+
+def _serve() -> None:
+    path, added, text, whole = json.load(sys.stdin.buffer)
+    source, language = Source(path, dict(added), (), lambda: text, whole), language_of(path, text)
+    try:
+        hits = _match(source, text, language, _cued(source, text, language)) if language else []
+    except CheckError as error:
+        sys.exit(str(error))
+    print(json.dumps([asdict(hit) for hit in hits]))
+
+
+def _failure(source: Source) -> str:
+    return f"the ast-grep rules could not run on {source.path}: "
+
+
+def _cued(source: Source, text: str, language: Language) -> list[tuple[Rule, Matcher]]:
     near = _near_added(source, text)
-    matchers = [
+    return [
         (rule, matcher)
         for rule in rules()
         if rule.covers(source.path)
@@ -30,8 +79,9 @@ def check(source: Source, text: str, language: Language) -> list[Hit]:
         and re.search(matcher.needs, near)
         and (not source.whole or re.search(matcher.imports, text))
     ]
-    if not matchers:
-        return []
+
+
+def _match(source: Source, text: str, language: Language, matchers: list[tuple[Rule, Matcher]]) -> list[Hit]:
     hits: list[Hit] = []
     try:
         for first, code in [(1, text)] if source.whole else blocks(text, source.added, language):
@@ -41,7 +91,7 @@ def check(source: Source, text: str, language: Language) -> list[Hit]:
                 nodes = root.find_all(cast(Config, {"rule": _for_grammar(matcher.rule, language)}))
                 hits += _hits(source, first, rule, matcher, nodes, bindings)
     except RuntimeError as error:  # ast-grep's own, and RecursionError
-        raise CheckError(f"the ast-grep rules could not run on {source.path}: {str(error).splitlines()[0]}") from error
+        raise CheckError(_failure(source) + str(error).splitlines()[0]) from error
     return hits
 
 
@@ -129,3 +179,7 @@ def _code(node: SgNode, matcher: Matcher) -> str:
 def _describe(holes: list[Hole]) -> str:
     name = holes[0].node.text() if holes else ""
     return f"`{name}`" if re.fullmatch(r"[\w.]{1,60}", name) else "a variable"
+
+
+if __name__ == "__main__":
+    _serve()
