@@ -1,8 +1,10 @@
 import json
+import random
 from itertools import combinations
 
 from blindjury.review.jury.matching import Described, compare
 from blindjury.review.jury.shortlist import ALL_PAIRS_UP_TO, shortlist
+from blindjury.review.jury.wording import read
 from support.repos import shared_file
 
 CROWD = [Described(f"f{n}.py", 1, f"The value{n} of thing{n % 9} is wrong") for n in range(400)]
@@ -22,6 +24,18 @@ def test_a_crowd_parts_neither_like_words_nor_findings_on_one_line():
     pairs = shortlist([*CROWD, *together, *apart])
     assert (430, 431) in pairs
     assert pairs >= set(combinations(range(400, 430), 2))
+
+
+def test_each_finding_is_paired_with_the_closest_in_words():
+    rng = random.Random(7)
+    texts = [" ".join(f"word{n}x" for n in rng.sample(range(60), rng.randint(1, 25))) for _ in range(150)]
+    words = [set(read(text).terms) for text in texts]
+    pairs = shortlist([Described(f"f{n}.py", 1, text) for n, text in enumerate(texts)])
+    for one, ours in enumerate(words):
+        closeness = {other: len(ours & theirs) ** 2 / len(theirs) for other, theirs in enumerate(words) if other != one}
+        twelfth = sorted(closeness.values())[-12]
+        assert {(min(one, other), max(one, other)) for other, close in closeness.items() if close > twelfth} <= pairs
+    assert len(pairs) <= 12 * len(texts)
 
 
 def test_no_match_is_lost_among_the_recorded_findings_of_all_pull_requests_at_once():
