@@ -7,7 +7,7 @@ dataclass declares, wherever the data came from.
 import math
 import re
 from collections.abc import Callable, Container
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass, make_dataclass
 from functools import cache
 from operator import attrgetter
 from types import NoneType, UnionType
@@ -166,16 +166,20 @@ def to_row(value: object) -> Row:
 
 @cache
 def _builder(kind: type) -> Callable[[Row], Any]:
-    nested = [(place, _builder(inner), many) for place, inner, many in _nested(kind)]
+    # A frozen dataclass sets each field through a call. A plain twin with the same slots is filled directly, and
+    # then given the real class.
+    twin = make_dataclass(kind.__name__, [member.name for member in members(kind)], slots=True, repr=False, eq=False)
+    nested = [(member.name, _builder(member.nested), member.many) for member in members(kind) if member.nested]
 
     def build(row: Row) -> Any:
-        cells = list(row)
-        for place, inner, many in nested:
-            if cells[place]:
-                cells[place] = tuple(map(inner, cells[place])) if many else inner(cells[place])
-        return kind(*cells)
+        built = twin(*row)
+        for name, inner, many in nested:
+            if value := getattr(built, name):
+                setattr(built, name, tuple(map(inner, value)) if many else inner(value))
+        built.__class__ = kind
+        return built
 
-    return build if nested else lambda row: kind(*row)
+    return build
 
 
 def from_row(kind: type[T], row: Row) -> T:

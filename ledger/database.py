@@ -34,20 +34,28 @@ CREATE TABLE links (parent TEXT, record INTEGER, PRIMARY KEY (parent, record)) W
 CREATE TABLE events (
     record INTEGER, position INTEGER, type TEXT, finding BLOB, subject BLOB, withheld INTEGER, body BLOB);
 CREATE INDEX events_by_record ON events (record, type, finding);
-CREATE INDEX events_by_type ON events (type, subject, record);
-CREATE INDEX events_by_finding ON events (finding) WHERE finding IS NOT NULL;
 CREATE TABLE standings (
     n INTEGER PRIMARY KEY, id BLOB, scope BLOB, parent BLOB, priority INTEGER, first_seen TEXT, last_seen TEXT,
     last_event TEXT, status TEXT, open_status TEXT, until BLOB, severity TEXT, lens BLOB, security INTEGER,
-    path BLOB, closed_at TEXT, repository BLOB, UNIQUE (id, scope));
-CREATE INDEX standings_by_parent ON standings (parent) WHERE parent IS NOT NULL;
-CREATE INDEX standings_by_path ON standings (path);
-CREATE INDEX standings_in_order ON standings (priority, last_seen DESC, id);
+    path BLOB, closed_at TEXT, repository BLOB);
 CREATE TABLE bodies (n INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE rendered (n INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = 'porter unicode61');
 """
+# A rebuild makes these once their table is full: one sort costs far less than scattered insertions.
+_INDEXES = {
+    "events": (
+        "CREATE INDEX events_by_type ON events (type, subject, record)",
+        "CREATE INDEX events_by_finding ON events (finding) WHERE finding IS NOT NULL",
+    ),
+    "standings": (
+        "CREATE UNIQUE INDEX standings_by_id ON standings (id, scope)",
+        "CREATE INDEX standings_by_parent ON standings (parent) WHERE parent IS NOT NULL",
+        "CREATE INDEX standings_by_path ON standings (path)",
+        "CREATE INDEX standings_in_order ON standings (priority, last_seen DESC, id)",
+    ),
+}
 
 
 class Stale(sqlite3.DatabaseError):
@@ -94,7 +102,8 @@ def among(connection: sqlite3.Connection, name: str, values: Iterable[bytes | in
 
 def signature() -> int:
     shapes = [layout(kind) for kind in (*KINDS.values(), Standing)]
-    return crc32(json.dumps([_REVISION, _TABLES, list(KINDS), shapes, sys.version_info[:2]]).encode()) >> 1 or 1
+    described = [_REVISION, _TABLES, _INDEXES, list(KINDS), shapes, sys.version_info[:2]]
+    return crc32(json.dumps(described).encode()) >> 1 or 1
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -116,6 +125,11 @@ def create(connection: sqlite3.Connection) -> None:
     connection.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {signature()};")
     # Fewer, larger segments: merging small ones is most of the cost of a build.
     connection.execute("INSERT INTO words (words, rank) VALUES ('hashsize', 16777216), ('automerge', 16)")
+
+
+def create_indexes(connection: sqlite3.Connection, table: str) -> None:
+    for statement in _INDEXES[table]:
+        connection.execute(statement)
 
 
 def delete(path: Path) -> None:

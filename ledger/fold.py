@@ -148,7 +148,8 @@ class _State:
         if (seen.severity, seen.introduced) != (grade.severity, grade.introduced):
             seen = replace(seen, severity=grade.severity, introduced=grade.introduced)
         if before is not None:
-            seen = replace(seen, parent=seen.parent or before.parent)
+            if before.parent and not seen.parent:
+                seen = replace(seen, parent=before.parent)
             if blank:
                 seen = replace(seen, title=before.title, evidence=before.evidence, quote=before.quote)
         elif blank:

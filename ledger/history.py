@@ -24,7 +24,7 @@ WHERE e.finding IS NOT NULL AND e.finding IN {}
 
 def histories(connection: sqlite3.Connection, ids: Collection[bytes]) -> Iterator[tuple[bytes, bytes, list[Step]]]:
     """Each finding's id, scope and steps in order."""
-    ordered = sorted(ids)
+    ordered = list(dict.fromkeys(ids))
     for start in range(0, len(ordered), _BATCH):
         wanted = among(connection, "histories", ordered[start : start + _BATCH])
         rows = sorted(connection.execute(_STEPS.format(wanted)))
@@ -67,9 +67,11 @@ def _inherited(connection: sqlite3.Connection, scope: bytes, steps: list[Step], 
     return 0
 
 
-def refold(connection: sqlite3.Connection, ids: set[bytes]) -> None:
+def refold(connection: sqlite3.Connection, changed: Collection[bytes]) -> None:
     """Store anew the standings of these findings and of their descendants."""
-    children = ids
+    if not changed:
+        return
+    children = ids = set(changed)
     while children:
         query = f"SELECT id FROM standings WHERE parent IN {among(connection, 'refolded', children)}"
         children = {child for (child,) in connection.execute(query)} - ids
@@ -77,6 +79,11 @@ def refold(connection: sqlite3.Connection, ids: set[bytes]) -> None:
     old = connection.execute(f"SELECT n FROM standings WHERE id IN {among(connection, 'refolded', ids)}").fetchall()
     for table in ("standings", "bodies", "rendered", "words"):
         connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", old)
+    store(connection, [*changed, *ids.difference(changed)])
+
+
+def store(connection: sqlite3.Connection, ids: Collection[bytes]) -> None:
+    """Store the standings of findings that have none. It is quickest in the order in which their events lie."""
     folded = (
         (finding, scope, standing, steps)
         for finding, scope, steps in histories(connection, ids)

@@ -53,8 +53,11 @@ class Index:
             database.create(connection)
             update = _Update(connection, self._files, self._files.journal())
             update.scan(SHARDS)
+            database.create_indexes(connection, "events")
             update.apply_purges()
             update.finish()
+            history.store(connection, update.findings)
+            database.create_indexes(connection, "standings")
         self._files.pending.unlink(missing_ok=True)
         return connection
 
@@ -68,6 +71,7 @@ class Index:
             if update.purges_changed:
                 raise Stale("only a new file is sure to hold no trace of purged text")
             update.finish()
+            history.refold(connection, update.findings)
         self._files.pending.unlink(missing_ok=True)
 
     def close(self) -> None:
@@ -132,7 +136,7 @@ class _Update:
         self._journal = set(journal)
         self._expected = set(self._journal)  # ids that should have a file
         self._new: list[str] = []
-        self._findings: set[bytes] = set()
+        self.findings: dict[bytes, None] = {}  # those touched, in the order in which their events lie
         self.purges_changed = False
 
     def scan(self, shards: Iterable[str]) -> None:
@@ -165,8 +169,6 @@ class _Update:
             known = "SELECT 1 FROM files WHERE id = ?1 UNION ALL SELECT 1 FROM problems WHERE record = ?1"
             if not self._connection.execute(known, (record_id,)).fetchone():
                 self._report(record_id, "missing", "is missing")
-        if self._findings:
-            history.refold(self._connection, self._findings)
         self._files.note(record_id for record_id in self._new if record_id not in self._journal)
 
     def _report(self, record_id: str, kind: str, message: str) -> None:
@@ -180,7 +182,7 @@ class _Update:
             for kind, finding in execute("SELECT type, finding FROM events WHERE record = ?", row).fetchall():
                 self.purges_changed |= kind == "purge"
                 if finding is not None:
-                    self._findings.add(finding)
+                    self.findings[finding] = None
             execute("DELETE FROM events WHERE record = ?", row)
             execute("DELETE FROM records WHERE n = ?", row)
 
@@ -237,7 +239,7 @@ class _Update:
             rows.append((number, reading.position, name, finding, subject, reading.withheld, pack(reading.row)))
             self.purges_changed |= reading.kind is Purge
             if finding is not None:
-                self._findings.add(finding)
+                self.findings[finding] = None
         self._connection.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 

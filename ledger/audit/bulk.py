@@ -1,19 +1,11 @@
-"""A period's rows out of the index, by the ten thousand.
+"""A period's rows out of the index, by the ten thousand. Nothing is decoded twice, or where its summary will do."""
 
-The ledger's own queries would do, at three times the cost: most of it goes to building frozen dataclasses, and
-to decoding findings whose summary is enough.
-"""
-
-import marshal
 import sqlite3
-from collections.abc import Callable, Collection
-from dataclasses import make_dataclass
-from functools import cache
-from typing import Any, NamedTuple
-from zlib import crc32
+from collections.abc import Collection
+from typing import NamedTuple
 
-from ..codec import KINDS, Row, members
-from ..database import Stale, among, blob, unblob
+from ..codec import KINDS
+from ..database import among, blob, unblob, unpack
 from ..events import Event, Run, Severity, Status
 from ..standing import Standing
 
@@ -41,8 +33,7 @@ def runs(connection: sqlite3.Connection, since: str, until: str) -> dict[str, tu
     rows = connection.execute(
         f"SELECT r.clock, r.at, r.id, r.repository, e.body {_RUNS} WHERE r.at >= ? AND r.at < ?", (since, until)
     )
-    build = _builder(Run)
-    return {record: (build(_row(body)), at, unblob(repository)) for _, at, record, repository, body in sorted(rows)}
+    return {record: (unpack(Run, body), at, unblob(repository)) for _, at, record, repository, body in sorted(rows)}
 
 
 def stories(connection: sqlite3.Connection, ids: Collection[str], known: dict[str, Run]) -> dict[str, list[Told]]:
@@ -52,13 +43,12 @@ def stories(connection: sqlite3.Connection, ids: Collection[str], known: dict[st
         " FROM events e INDEXED BY events_by_finding CROSS JOIN records r ON r.n = e.record"
         f" WHERE e.finding IS NOT NULL AND e.finding IN {among(connection, 'ids', sorted(map(blob, ids)))}"
     )
-    builders = {name: _builder(kind) for name, kind in KINDS.items()}
     told: dict[str, list[Told]] = {finding: [] for finding in ids}
     for _, at, record, _, has_run, repository, finding, kind, body in sorted(rows):
         if has_run and record not in known:
             (run,) = connection.execute(f"SELECT e.body {_RUNS} WHERE r.id = ?", (record,)).fetchone()
-            known[record] = builders["run"](_row(run))
-        told[unblob(finding)].append(Told(builders[kind](_row(body)), at, known.get(record), unblob(repository)))
+            known[record] = unpack(Run, run)
+        told[unblob(finding)].append(Told(unpack(KINDS[kind], body), at, known.get(record), unblob(repository)))
     return told
 
 
@@ -70,8 +60,7 @@ def standings(connection: sqlite3.Connection, since: str, until: str) -> list[tu
         " WHERE s.first_seen >= :since AND s.first_seen < :until",
         {"since": since, "until": until},
     )
-    build = _builder(Standing)
-    return [(build(_row(body)), last_event, events) for body, last_event, events in rows]
+    return [(unpack(Standing, body), last_event, events) for body, last_event, events in rows]
 
 
 def briefs(connection: sqlite3.Connection, since: str, until: str) -> list[tuple[str, Brief | None]]:
@@ -82,27 +71,3 @@ def briefs(connection: sqlite3.Connection, since: str, until: str) -> list[tuple
         {"since": since, "until": until},
     )
     return [(unblob(row[0]), None if row[1] else Brief._make(row[2:])) for row in rows]
-
-
-def _row(stored: bytes) -> Any:
-    if type(stored) is not bytes or crc32(stored[:-4]) != int.from_bytes(stored[-4:]):
-        raise Stale("a row fails its checksum")
-    return marshal.loads(stored)
-
-
-@cache
-def _builder(kind: type) -> Callable[[Row], Any]:
-    # A frozen dataclass sets each field through a call. A plain twin with the same slots is filled directly, and
-    # then given the real class.
-    twin = make_dataclass(kind.__name__, [member.name for member in members(kind)], slots=True, repr=False, eq=False)
-    nested = [(member.name, _builder(member.nested), member.many) for member in members(kind) if member.nested]
-
-    def build(row: Row) -> Any:
-        built = twin(*row)
-        for name, inner, many in nested:
-            if value := getattr(built, name):
-                setattr(built, name, tuple(map(inner, value)) if many else inner(value))
-        built.__class__ = kind
-        return built
-
-    return build

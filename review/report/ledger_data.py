@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,11 @@ from . import data
 def standing_data(standing: Standing) -> dict[str, Any]:
     """In brief, for lists: each vote's own words are in the story."""
     decision = standing.decision and asdict(standing.decision) | {"at": standing.decided_at}
-    finding = data.finding_data(standing.finding)
-    finding.pop("ballots", None)
+    finding = data.finding_data(replace(standing.finding, votes=()))  # ballots would be most of the cost
+    del finding["ballots"]
     return finding | {
+        "votes": data.voters(standing.finding, "reported"),
+        "cleared_by": data.voters(standing.finding, "cleared"),
         "first_seen": standing.first_seen,
         "last_seen": standing.last_seen,
         "closed_at": standing.closed_at,
