@@ -18,6 +18,7 @@ from ..lenses.source import Source
 from . import team_lenses
 from .change.repository import Repository
 from .errors import UsageError
+from .fix.sandbox import why_no_sandbox
 from .jury.panel import seat_panel
 from .models.access import access
 from .models.gateway import Gateway
@@ -66,7 +67,7 @@ def diagnose(cwd: Path, config: Path | None, environ: Mapping[str, str]) -> list
         "settings": lambda: _settings(propose(cwd, config, environ=environ), environ),
         "checks": _checks,
         "lenses": lambda: _lenses(repository.root if repository else cwd),
-        "sandbox": _sandbox,
+        "sandbox": lambda: _sandbox(environ),
         "ledger": lambda: _ledger(home(repository) / "ledger"),
         "extras": _extras,
     }
@@ -191,14 +192,9 @@ def _lenses(root: Path) -> Items:
     yield Item("lenses", "ok", ", ".join(lens.name for lens in lenses))
 
 
-def _sandbox() -> Items:
-    advice = "Without it, tests that the fixer writes run only with fix.allow_unsandboxed."
-    if shutil.which("bwrap") is None:
-        yield Item("sandbox", "note", "bubblewrap is not installed", advice)
-        return
-    failed, said = _failure_or_output("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "true")
-    if failed:
-        yield Item("sandbox", "note", f"bubblewrap cannot start here: {said}", advice)
+def _sandbox(environ: Mapping[str, str]) -> Items:
+    if why := why_no_sandbox(environ):
+        yield Item("sandbox", "note", why, "Without it, tests that the fixer writes run only with --allow-unsandboxed.")
     else:
         yield Item("sandbox", "ok", "bubblewrap")
 

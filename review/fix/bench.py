@@ -11,8 +11,9 @@ from pathlib import Path
 from ..case import Case
 from ..change.repository import Repository
 from . import process, sandbox
-from .dependencies import ENVIRONMENTS, lend, python_environment
+from .dependencies import ENVIRONMENTS, Lent, lend, python_environment
 from .errors import Obstacle
+from .outputs import ending
 from .process import Ran
 from .worktree import Worktree
 
@@ -31,7 +32,9 @@ _INSTALLS = re.compile(
     r"|\b(npm|pnpm|bun)\s+(i|ci)\b|\byarn\s*($|&|;|--)|\bsetup\.py\s+develop\b"
 )
 _BIN = "Scripts" if os.name == "nt" else "bin"
-_SHOWN = 4000
+_NO_NETWORK = (
+    "The sandbox has no network: install dependencies in the repository, whose .venv and node_modules it is lent. "
+)
 
 
 class Bench:
@@ -43,51 +46,65 @@ class Bench:
         self._case, self._repository, self._scratch, self._mask = case, repository, scratch, mask
         self._root = repository.root
         self._home = Path(case.environ.get("HOME") or Path.home())
-        self._worktree: Worktree | None = None
-        self._lent: dict[Path, Path] | None = None
+        self._setup_works = False
 
     @cached_property
     def sandbox(self) -> str | None:
         return sandbox.find_sandbox(self._case.environ)
 
-    async def run(self, tree: str, command: str) -> Ran:
-        """On a clean copy of `tree`. The output is masked."""
-        try:
-            worktree = self._worktree or await self.prepare()
-            worktree.show(tree)
-            return await self._run(worktree, command)
-        except OSError as error:
-            raise Obstacle(f"The temporary worktree could not be used: {error}") from error
-
-    async def prepare(self) -> Worktree:
-        """Setup runs once, on the reviewed code."""
-        setup, tree = self._case.settings.setup_command, self._case.change.tree
-        assert tree is not None
+    @cached_property
+    def _worktree(self) -> Worktree:
         folder = self._scratch()
         for name in ("home", "tmp", "site"):
             (folder / name).mkdir()
         shutil.copy(Path(__file__).with_name("redirect.py"), folder / "site" / "sitecustomize.py")
-        worktree = Worktree(self._repository, folder / "worktree")
-        worktree.show(tree)
-        # An installer must not get hold of the user's own environment, or it would point that at the worktree.
-        installs = bool(setup and _INSTALLS.search(setup))
-        if not installs:
-            self._lent = lend(self._repository, worktree, sandboxed=bool(self.sandbox))
-        if setup and not (ran := await self._run(worktree, setup)).passed:
-            where = " in the sandbox, which has no network" if self.sandbox else ""
-            raise Obstacle(f"setup_command failed{where}: {ending(ran, 600)}")
-        if installs:
-            self._lent = lend(self._repository, worktree, sandboxed=bool(self.sandbox))
-        worktree.keep_additions()
-        self._worktree = worktree
-        return worktree
+        return Worktree(self._repository, folder / "worktree")
 
-    async def _run(self, worktree: Worktree, command: str) -> Ran:
-        settings, env, wrapper = self._case.settings, self._environment(worktree), []
+    async def run(self, tree: str, command: str) -> Ran:
+        """On a clean copy of `tree`, set up anew: a build of other code would be tested in its place. Masked."""
+        try:
+            setup, lent = await self._prepare(tree)
+            if setup.passed:
+                self._setup_works = True
+                return await self._run(command, lent)
+            if not self._setup_works:
+                await self._blame(tree, setup)
+            return replace(setup, in_setup=True)
+        except OSError as error:
+            raise Obstacle(f"The temporary worktree could not be used: {error}") from error
+
+    async def _blame(self, tree: str, failed: Ran) -> None:
+        """A setup that fails on the reviewed code too is not the fix's fault."""
+        reviewed = self._case.change.tree or tree
+        ran = failed if tree == reviewed else (await self._prepare(reviewed))[0]
+        if not ran.passed:
+            advice = _NO_NETWORK if self.sandbox and self._installs else ""
+            raise Obstacle(f"setup_command failed. {advice}{ending(ran, 600)}".strip())
+        self._setup_works = True
+
+    @property
+    def _installs(self) -> bool:
+        return bool(_INSTALLS.search(self._case.settings.setup_command or ""))
+
+    async def _prepare(self, tree: str) -> tuple[Ran, Lent]:
+        setup = self._case.settings.setup_command
+        self._worktree.show(tree)
+        # An installer must not get hold of the user's own environment, or it would point that at the worktree.
+        if setup and self._installs:
+            return await self._run(setup, None), self._lend()
+        lent = self._lend()
+        return await self._run(setup, lent) if setup else Ran(0, ""), lent
+
+    def _lend(self) -> Lent:
+        return lend(self._repository, self._worktree, sandboxed=bool(self.sandbox))
+
+    async def _run(self, command: str, lent: Lent | None) -> Ran:
+        settings, worktree, wrapper = self._case.settings, self._worktree, []
+        env = self._environment(installing=lent is None)
         if self.sandbox:
             commands = [settings.test_command or "", settings.setup_command or ""]
             readable = sandbox.toolchain(env["PATH"], commands, self._root, self._home)
-            wrapper = sandbox.wrapper(self.sandbox, worktree.folder, self._root, self._home, readable, self._lent or {})
+            wrapper = sandbox.wrapper(self.sandbox, worktree.folder, self._root, self._home, readable, lent or {})
         else:
             command = re.sub(rf"{re.escape(str(self._root))}(?![\w.-])", lambda _: str(worktree.folder), command)
         ran = await process.run(command, wrapper, worktree.folder, env, settings.fix.timeout_seconds)
@@ -96,14 +113,15 @@ class Bench:
         output = ran.output.replace(f"{worktree.folder}{os.sep}", "").replace(f"{self._root}{os.sep}", "")
         return replace(ran, output=self._mask(output))
 
-    def _environment(self, worktree: Worktree) -> dict[str, str]:
+    def _environment(self, *, installing: bool) -> dict[str, str]:
+        worktree = self._worktree
         environ, scratch = self._case.environ, worktree.folder.parent
         top = self._root if self.sandbox else worktree.folder
         env = {name: value for name, value in environ.items() if _PASSED_ON.fullmatch(name)} | _FIXED
         users = python_environment(self._root, environ)
-        made = [top / name for name in ENVIRONMENTS if self._made_by_setup(worktree, name)]
+        made = [top / name for name in ENVIRONMENTS if self._made_by_setup(name)]
         path = environ.get("PATH", os.defpath).split(os.pathsep)
-        if self._lent is None:
+        if installing:
             path = [
                 str(top / ".venv" / _BIN),
                 *(entry for entry in path if not (Path(entry).parent / "pyvenv.cfg").exists()),
@@ -128,12 +146,6 @@ class Bench:
             env["PYTHONPATH"] = os.pathsep.join(imports)
         return env
 
-    def _made_by_setup(self, worktree: Worktree, name: str) -> bool:
-        folder = worktree.folder / name
+    def _made_by_setup(self, name: str) -> bool:
+        folder = self._worktree.folder / name
         return not folder.is_symlink() and (folder / "pyvenv.cfg").is_file()
-
-
-def ending(ran: Ran, length: int = _SHOWN) -> str:
-    """The end of the output, where runners put what failed."""
-    output = ran.output.strip()
-    return output if len(output) <= length else "..." + output[-length:]

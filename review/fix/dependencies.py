@@ -14,6 +14,8 @@ ENVIRONMENTS = (".venv", "venv", "env", ".env")
 _LENT = Path("/.lent")
 _BUILT = re.compile(r"_?version\.py|.+\.(so|pyd|node|egg-info)")
 
+Lent = dict[Path, Path]  # the folders that a sandbox must show, by their places in it
+
 
 def python_environment(root: Path, environ: Mapping[str, str]) -> Path | None:
     """The active one if it is the project's own; else one in the project's folder; else the active one."""
@@ -22,8 +24,8 @@ def python_environment(root: Path, environ: Mapping[str, str]) -> Path | None:
     return next(iter([*(one for one in active if one.is_relative_to(root)), *local, *active]), None)
 
 
-def lend(repository: Repository, worktree: Worktree, *, sandboxed: bool) -> dict[Path, Path]:
-    """Fill in what the worktree lacks. Returns the folders that a sandbox must show, by their places in it."""
+def lend(repository: Repository, worktree: Worktree, *, sandboxed: bool) -> Lent:
+    """Fill in what the worktree lacks."""
     root, mounts = repository.root, {}
     for path in dict.fromkeys([*_ignored(repository), *map(Path, worktree.submodules)]):
         real, copy = root / path, worktree.folder / path

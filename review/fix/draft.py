@@ -1,11 +1,12 @@
 """The reviewed code with some fixes made. A draft is a value: dropping it is all that a rollback takes."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..change.decoding import decode
+from ..change.decoding import decode, decode_line
 from ..change.freeze import between
 from ..change.masked import Mask, masked
 from ..change.model import Change, FileChange, Snapshot
@@ -31,6 +32,18 @@ class Draft:
         shown = (file for file in change.files if file.hunks and change.new.text(file.path) is not None)
         return cls(MemorySnapshot({file.path: _from_patch(change, file) for file in shown}))
 
+    def name_of(self, path: str) -> bytes:
+        """As git and the file system have it. A path is text, even where the name, or its folder's, is not UTF-8."""
+        if path.isascii() or not (self.repository and self.tree):
+            return path.encode()
+        names = self.repository.git("ls-tree", "-r", "-t", "-z", "--full-tree", "--name-only", self.tree).split(b"\0")
+        # Of two names that read alike, the one in UTF-8 comes last and wins.
+        known = {decode_line(name): name for name in sorted(names, key=lambda name: decode_line(name).encode() == name)}
+        stem = path
+        while stem and stem not in known:
+            stem = stem.rpartition("/")[0]
+        return known.get(stem, b"") + path[len(stem) :].encode()
+
     def with_files(self, contents: Mapping[str, bytes | None]) -> "Draft":
         """None removes a file."""
         if not contents:
@@ -41,14 +54,19 @@ class Draft:
             return Draft(
                 MemorySnapshot({path: data for path, data in files.items() if data is not None}), touched=touched
             )
-        tree = _written(self.repository, self.tree, contents, self.files)
+        named = {self.name_of(path): content for path, content in contents.items()}
+        tree = _written(self.repository, self.tree, named)
         snapshot = self.repository.snapshot(tree)
         assert snapshot is not None
+        if lost := [path for path, content in contents.items() if content is not None and not snapshot.digest(path)]:
+            raise Rejected(f"It would name {lost[0]} in a mixture of encodings.")
         return Draft(snapshot, self.repository, tree, touched)
 
     def patch(self, before: "Draft", paths: Collection[str]) -> bytes:
         """For `git apply`, secrets and all."""
-        return b"".join(unified(path, before.files.read(path), self.files.read(path) or b"") for path in sorted(paths))
+        return b"".join(
+            unified(self.name_of(path), before.files.read(path), self.files.read(path) or b"") for path in sorted(paths)
+        )
 
     def masked_patch(self, before: "Draft", paths: Collection[str], mask: Mask) -> str:
         """For people and the ledger. Whole files are masked, since a hunk alone may not show what is a secret."""
@@ -57,7 +75,7 @@ class Draft:
             return mask(draft.files.text(path) or "", path).encode()
 
         olds = {path: None if before.files.digest(path) is None else text(before, path) for path in paths}
-        return b"".join(unified(path, olds[path], text(self, path)) for path in sorted(paths)).decode()
+        return b"".join(unified(path.encode(), olds[path], text(self, path)) for path in sorted(paths)).decode()
 
     def since(self, before: "Draft", paths: Collection[str], change: Change) -> Change:
         """The step from `before` to this draft, as a change of its own."""
@@ -104,15 +122,17 @@ def _from_patch(change: Change, file: FileChange) -> bytes:
     return "".join(f"{known.get(number, UNSEEN)}\n" for number in range(1, last + 1)).encode()
 
 
-def _written(repository: Repository, tree: str, contents: Mapping[str, bytes | None], files: Snapshot) -> str:
+def _written(repository: Repository, tree: str, contents: Mapping[bytes, bytes | None]) -> str:
     rows = []
-    for path, content in contents.items():
-        entry = repository.git("ls-tree", "-z", tree, "--", path, env={"GIT_LITERAL_PATHSPECS": "1"}).split()
-        if (entry and not entry[0].startswith(b"100")) or (not entry and files.digest(path)):
-            raise Rejected(f"{path} is not an ordinary file with a UTF-8 name.")
+    for name, content in contents.items():
+        entry = repository.git(
+            "ls-tree", "-z", tree, "--", os.fsdecode(name), env={"GIT_LITERAL_PATHSPECS": "1"}
+        ).split()
+        if entry and not entry[0].startswith(b"100"):
+            raise Rejected(f"{decode_line(name)} is not an ordinary file.")
         blob = repository.git("hash-object", "-w", "--no-filters", "--stdin", input=content).strip()
         mode = b"0" if content is None else entry[0] if entry else b"100644"
-        rows.append(b"%s %s\t%s\0" % (mode, blob, path.encode()))
+        rows.append(b"%s %s\t%s\0" % (mode, blob, name))
     with TemporaryDirectory(prefix="blindjury-") as folder:
         index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
         repository.git("read-tree", tree, env=index)

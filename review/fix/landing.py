@@ -32,7 +32,7 @@ class Intent:
 
 def planned(root: Path, path: str, origin: Draft, edits: Sequence[Edit]) -> Write | None:
     """None if the file is no longer what was reviewed."""
-    file, reviewed = root / path, origin.files.read(path)
+    file, reviewed = root / os.fsdecode(origin.name_of(path)), origin.files.read(path)
     try:
         if file.resolve() != file:
             return None

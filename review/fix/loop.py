@@ -113,7 +113,8 @@ async def _work(
     try:
         checkpoint()
         if prover:
-            session.progress("Running the tests")
+            if settings.test_command:
+                session.progress("Running the tests")
             await prover.begin()
             work.notices += prover.notices
         await rounds.run(prover, checkpoint)

@@ -47,12 +47,12 @@ def blocks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Block]:
     return [Block(*(head + index for index in span)) for span in differing]
 
 
-def unified(path: str, old: bytes | None, new: bytes) -> bytes:
+def unified(name: bytes, old: bytes | None, new: bytes) -> bytes:
     """One file's part of a patch, exact to the byte."""
     before, after = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (old or b"", new))
     if old == new:
         return b""
-    a, b = _name("a/" + path), _name("b/" + path)
+    a, b = _quoted(b"a/" + name), _quoted(b"b/" + name)
     rows = [b"diff --git %s %s\n" % (a, b), b"new file mode 100644\n" * (old is None)]
     if before or after:
         rows.append(b"--- %s\n+++ %s\n" % (b"/dev/null" if old is None else a, b))
@@ -61,8 +61,7 @@ def unified(path: str, old: bytes | None, new: bytes) -> bytes:
     return b"".join(rows)
 
 
-def _name(path: str) -> bytes:
-    name = path.encode()
+def _quoted(name: bytes) -> bytes:
     odd = rb'[^!-~]|["\\]'
     return b'"%s"' % re.sub(odd, _escaped, name) if re.search(odd, name) else name
 

@@ -24,15 +24,11 @@ _TETHER = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1
 class Ran:
     code: int | None  # None when the time ran out
     output: str  # the end of it, both streams together
+    in_setup: bool = False  # setup_command failed, so this is its result
 
     @property
     def passed(self) -> bool:
         return self.code == 0
-
-    @property
-    def never_started(self) -> bool:
-        """By the shell's codes for a program that is missing or not executable."""
-        return self.code in (126, 127)
 
 
 async def run(command: str, wrapper: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Ran:

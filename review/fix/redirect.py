@@ -1,7 +1,8 @@
 """Runs as `sitecustomize` in the project's own Python, where there is no sandbox to mount the worktree in place.
 
 An editable install names the repository by its full path, in a .pth file or an import hook. This sends those imports
-to the worktree. It uses nothing of blindjury, and nothing newer than Python 3.7.
+to the worktree, and keeps pip from pointing the user's environment there.
+It uses nothing of blindjury, and nothing newer than Python 3.7.
 """
 
 from __future__ import annotations
@@ -25,7 +26,13 @@ class Redirect:
         copy = self._worktree / real.relative_to(self._repository)
         return str(copy) if copy.exists() else path
 
+    def _own_environment(self) -> bool:
+        """One that a command made, in the worktree or the temporary folder beside it."""
+        return self._worktree.parent in Path(os.path.realpath(sys.prefix)).parents
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == "pip._internal.commands.install" and not self._own_environment():
+            sys.exit("blindjury: pip may not change your environment while a fix is tested. Install beforehand.")
         others = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and spec.has_location and spec.origin and self.moved(spec.origin) != spec.origin:

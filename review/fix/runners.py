@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from posixpath import commonpath, dirname
 
 from ..change.model import Snapshot
 from .scope import Revision
@@ -25,8 +26,9 @@ def commands_for(tests: Sequence[Revision], files: Snapshot, test_command: str |
     return [*own, *filter(None, [test_command])]
 
 
-def _paths(tests: Sequence[Revision]) -> str:
-    return shlex.join(f"./{test.path}" if test.path.startswith("-") else test.path for test in tests)
+def _paths(tests: Sequence[Revision], folder: PurePosixPath | str = "") -> str:
+    paths = (str(PurePosixPath(test.path).relative_to(folder)) for test in tests)
+    return shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
 
 
 def _python(tests: Sequence[Revision], test_command: str) -> list[str]:
@@ -50,8 +52,15 @@ def _node(tests: Sequence[Revision], files: Snapshot, test_command: str) -> list
     builtin = f"node --test {_paths(tests)}"
     if any("node:test" in test.after for test in tests):
         return [builtin]
-    declared = f"{test_command}\n{files.text('package.json') or ''}"
-    runners = [
-        runner for name, runner in _NODE_RUNNERS.items() if re.search(rf"""(?<![\w@/-]){name}(?![\w-])""", declared)
-    ]
-    return [f"{runner} {_paths(tests)}" for runner in runners] or [builtin]
+    # In a workspace, the package that declares the runner also holds its settings, and maybe its program.
+    for folder in PurePosixPath(commonpath([dirname(test.path) for test in tests]), "file").parents:
+        top = not folder.name
+        declared = f"{test_command * top}\n{files.text(str(folder / 'package.json')) or ''}"
+        enter = "" if top else f'cd {shlex.quote(f"./{folder}")} && PATH="$PWD/node_modules/.bin:$PATH" '
+        if runners := [runner for name, runner in _NODE_RUNNERS.items() if _names(declared, name)]:
+            return [f"{enter}{runner} {_paths(tests, folder)}" for runner in runners]
+    return [builtin]
+
+
+def _names(text: str, program: str) -> bool:
+    return bool(re.search(rf"(?<![\w@/-]){program}(?![\w-])", text))

@@ -18,14 +18,23 @@ _LINKS = 8
 
 def find_sandbox(environ: Mapping[str, str]) -> str | None:
     """Bubblewrap, if it is installed and the kernel lets it start."""
+    return None if why_no_sandbox(environ) else shutil.which("bwrap", path=environ.get("PATH"))
+
+
+def why_no_sandbox(environ: Mapping[str, str]) -> str | None:
     program = shutil.which("bwrap", path=environ.get("PATH"))
     if program is None:
-        return None
+        return "bubblewrap is not installed"
+    command = [*_bare(program), "/bin/sh", "-c", ":"]
     try:
-        trial = subprocess.run([*_bare(program), "/bin/sh", "-c", ":"], env={}, capture_output=True, timeout=20)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return program if trial.returncode == 0 else None
+        trial = subprocess.run(command, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        said = error.strerror if isinstance(error, OSError) else "it gave no answer"
+    else:
+        if trial.returncode == 0:
+            return None
+        said = trial.stderr.decode(errors="replace").strip() or f"exit code {trial.returncode}"
+    return f"bubblewrap cannot start here: {said}"
 
 
 def wrapper(

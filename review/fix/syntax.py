@@ -1,6 +1,7 @@
 """A file that parsed before a fix must parse after it."""
 
 import json
+import re
 import tomllib
 import warnings
 from pathlib import PurePosixPath
@@ -28,6 +29,8 @@ _SUFFIXES = {
     "swift": "swift",
 }
 _GRAMMARS = {f".{suffix}": grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+# Sound TypeScript, common in tests, that the grammar cannot read.
+_IMPORTED_TYPE = re.compile(r"""\btypeof\s+import\((["'])[^"'\n]*\1\)""")
 
 
 def check_syntax(revision: Revision) -> None:
@@ -71,4 +74,5 @@ def _errors(grammar: str, text: str) -> int:
 
     if not text.strip():
         return 0
+    text = _IMPORTED_TYPE.sub("T", text)
     return len(SgRoot(text, grammar).root().find_all(any=[{"kind": "ERROR"}, {"regex": r"\A\z"}]))

@@ -49,12 +49,12 @@ async def try_fix(
             raise Rejected("It undoes an earlier fix, so the loop ends here.")
         revisions = guards.check(finding, before, after, settings)
         if prover:
-            session.progress(f"Testing the fix of {finding.id}")
+            session.progress(f"Testing the fix of {finding.id}, round {attempt.round}")
             await prover.examine(before, after, revisions, evidence)
     except Rejected as rejection:
         return _with(replace(attempt, outcome="rejected"), masker.mask(str(rejection)), evidence)
 
-    session.progress(f"Re-judging {finding.id}")
+    session.progress(f"Re-judging {finding.id}, round {attempt.round}")
     step, label = after.since(start, paths, session.case.change), f"{finding.id}, fix {past.serial}"
     heard = await hear(viewing(session, after), finding, step, work.findings.values(), label)
     work.failures += heard.failures

@@ -35,7 +35,7 @@ _ASSERTION = re.compile(r"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|r
 _VACUOUS = re.compile(
     r"\bassert\s+(True|1)\s*$|\bor\s+True\b|\|\|\s*true\b|\bassertTrue\(True\)|\bexpect\(true\)", re.M
 )
-_TEST_CASE = re.compile(r"\b(def|func|fn|void)\s+[tT]est|\b(it|test)\s*\(|@Test\b|#\[test\]")
+_TEST_CASE = re.compile(r"\b(def|func|fn|void)\s+[tT]est|\b(it|test)(\.each|\.concurrent)?\s*\(|@Test\b|#\[test\]")
 _IMPORT = re.compile(r"\s*(from\s+\S+\s+import\b|import\b|(const|let|var)\b.*=\s*require\()")
 
 

@@ -19,7 +19,6 @@ class Worktree:
         self._repository = repository
         self._written: dict[PurePath, tuple[_Entry, tuple[int, ...]]] = {}
         self._folders: set[PurePath] = set()
-        self._kept: set[PurePath] = set()
         folder.mkdir()
 
     def show(self, tree: str) -> None:
@@ -30,16 +29,12 @@ class Worktree:
         for path in list(self._walk(PurePath())):
             if path in wanted and self._written.get(path) == (wanted[path], self._mark(path)):
                 intact.add(path)
-            elif path in wanted or path in self._folders or path not in self._kept:
+            else:
                 remove(self.folder / path)
         # Links come last, so that nothing is written through one.
         for path in sorted(wanted.keys() - intact, key=lambda path: wanted[path][0] == SYMLINK):
             self._write(path, wanted[path])
         self._written = {path: (entry, self._mark(path)) for path, entry in wanted.items()}
-
-    def keep_additions(self) -> None:
-        """What is there now beside the tree, such as installed packages, stays through every `show`."""
-        self._kept = {path for path in self._walk(PurePath()) if path not in self._written}
 
     def _entries(self, tree: str) -> dict[PurePath, _Entry]:
         entries, self.submodules = {}, []

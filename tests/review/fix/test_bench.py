@@ -149,6 +149,16 @@ def test_an_installer_does_not_get_the_users_environment(repo, run, no_sandbox):
     assert "No module named 'dependency'" in ran.output and files_of(repo) == before
 
 
+def test_without_a_sandbox_pip_may_not_change_the_users_environment(repo, run, no_sandbox):
+    repo.commit({".gitignore": ".venv\n"})
+    packages = environment(repo.path / ".venv")
+    repo.write({f"{packages}/pip/_internal/commands/install.py": "print('installed')\n"})
+    install = "-c 'import pip._internal.commands.install'"
+    assert "pip may not change your environment" in run(f"python {install}").output
+    own = f"python -m venv --without-pip own && cp -r {packages}/pip . && own/bin/python {install}"
+    assert run(own).output == "installed\n"
+
+
 def test_no_hook_or_filter_runs_and_git_learns_of_no_worktree(repo, run, tmp_path):
     repo.commit({".gitattributes": "* filter=spy\n"})
     repo.git("config", "filter.spy.smudge", f"touch {tmp_path}/ran; cat")

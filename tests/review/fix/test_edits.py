@@ -86,7 +86,7 @@ VERSIONS = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- c\r\n", "++ d\n"]),
 @given(st.none() | VERSIONS, VERSIONS, st.sampled_from(["", "e"]), st.sampled_from(["f", "a b/é.py", 'q"\\t']))
 def test_git_applies_every_patch(old, new, tail, path):
     old, new = old if old is None else old.encode(), (new + tail).encode()
-    patch = unified(path, old, new)
+    patch = unified(path.encode(), old, new)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, path)
         file.parent.mkdir(exist_ok=True)

@@ -256,6 +256,7 @@ def test_a_finding_in_a_test_is_no_licence_to_gut_it(draft, old, new, why):
         ("a.py", "print 'old'\n", "print 'old' (\n"),
         ("a.js", "function f() { return 1; }\n", "function f() { return 1;\n"),
         ("a.ts", "const a: number = 1;\n", "const a: = 1;\n"),
+        ("a.ts", "f(1);\n", "f<typeof import('a')>(1;\n"),
         ("a.go", "package a\nfunc f() int { return 1 }\n", "package a\nfunc f() int { return 1\n"),
         ("A.java", "class A { int a = 1; }\n", "class A { int a = 1 }\n"),
         ("a.rs", "fn f() -> u8 { 1 }\n", "fn f( -> u8 { 1 }\n"),
@@ -271,6 +272,10 @@ def test_the_file_must_still_parse(path, sound, broken):
     check_syntax(Revision(path, sound, sound.replace("1", "2")))
     with pytest.raises(Rejected, match="no longer parses"):
         check_syntax(Revision(path, sound, broken))
+
+
+def test_typescript_that_the_grammar_lacks_is_no_syntax_error():
+    check_syntax(Revision("a.test.ts", "", "const real = await importOriginal<typeof import('node:fs')>();\n"))
 
 
 @pytest.mark.parametrize("suffix", "c cpp cs css ex kt lua php pyi rb scala swift tsx".split())  # noqa: SIM905
@@ -289,5 +294,5 @@ def test_every_grammar_loads_and_a_file_that_never_parsed_can_be_fixed(suffix):
     ],
 )
 def test_an_undoing_is_told_from_progress(first, second, third, undone):
-    earlier, later = (unified("f", a.encode(), b.encode()).decode() for a, b in ((first, second), (second, third)))
+    earlier, later = (unified(b"f", a.encode(), b.encode()).decode() for a, b in ((first, second), (second, third)))
     assert guards.undoes(later, earlier) is undone

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
@@ -15,6 +14,7 @@ from blindjury.ledger.store import Ledger
 from blindjury.review.fix.journal import recover
 from support.fixing import GOOD, WRONG, files_of, outcomes, run_fix, script
 from support.jury import AFTER, FIXED, role
+from support.repos import COMMAND
 
 FIX = [GOOD, ("tests/new.sh", "", "grep 'count - 1' cart.py\n")]
 SUITE = 'test_command = "for t in tests/*.sh; do sh $t || exit 1; done"\n[fix]\nallow_unsandboxed = true'
@@ -130,6 +130,38 @@ def test_a_killed_round_counts_when_the_code_has_moved_on(jury):
     assert [(fix.round, fix.outcome) for fix in result.fixes] == [(1, "rejected"), (2, "not_fixed")]
 
 
+@pytest.mark.parametrize("phase", ["judge", "suite", "fixer", "proof", "rejudge"])
+def test_the_installed_command_is_killed_from_outside_and_the_next_one_finishes(jury, scratch, phase):
+    # An ignored build product is lent to the worktree: while it is there, the phase in question never ends.
+    hold = {"suite": "true", "proof": "test -e tests/new.sh"}.get(phase, "false")
+    waits = f"if test -e hold.so && {hold}; then touch up; sleep 600; fi; "
+    jury.configure(extra=SUITE.replace("for t", waits + "for t"))
+    jury.repo.commit({".gitignore": "*.so\n"})
+    jury.repo.write({"hold.so": ""})
+    before, says, reached, released = files_of(jury.repo), script(FIX), threading.Event(), threading.Event()
+
+    def stalls(seen):
+        if role(seen) == phase:
+            reached.set()
+            released.wait(60)
+        return says(seen)
+
+    jury.server.respond = stalls
+    with subprocess.Popen([COMMAND, *arguments(jury)], cwd=jury.repo.path, stderr=subprocess.DEVNULL) as process:
+        try:
+            until(lambda: reached.is_set() or list(scratch.glob("*/worktree/up")))
+        finally:
+            process.kill()
+            released.set()
+    assert (process.returncode, files_of(jury.repo)) == (-signal.SIGKILL, before)
+
+    jury.repo.write({"hold.so": None})
+    outcome = jury.review("--fix", "--passes", "1", says=says)
+    assert (outcome.code, [(fix["round"], fix["proven"]) for fix in outcome.json["fixes"]]) == (0, [(1, True)])
+    assert bool(jury.asked("fixer")) == (phase in ("judge", "suite", "fixer"))
+    assert ((jury.repo.path / "cart.py").read_text(), list(scratch.iterdir())) == (FIXED, [])
+
+
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_clears_up_at_once(jury, scratch, sign):
     reached, released = threading.Event(), threading.Event()
@@ -140,8 +172,7 @@ def test_an_interrupted_run_clears_up_at_once(jury, scratch, sign):
         return "fixed"
 
     jury.server.respond = script(FIX, rule=rule)
-    command = [Path(sys.executable).with_name("blindjury"), *arguments(jury)]
-    with subprocess.Popen(command, cwd=jury.repo.path, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([COMMAND, *arguments(jury)], cwd=jury.repo.path, stderr=subprocess.DEVNULL) as process:
         assert reached.wait(60)
         process.send_signal(sign)
         assert process.wait(60) == 130

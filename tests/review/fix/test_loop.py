@@ -1,6 +1,8 @@
 """The loop: who is told what, what is kept, and when it stops."""
 
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -346,3 +348,26 @@ def test_line_endings_that_git_converts_survive(jury):
     jury.repo.commit({"cart.py": AFTER.replace("\n", "\r\n")})
     assert run_fix(jury, script([GOOD])).exit_code == 0
     assert (jury.repo.path / "cart.py").read_bytes() == FIXED.replace("\n", "\r\n").encode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse names that are not UTF-8")
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_a_file_is_fixed_under_the_name_that_it_has(jury, encoding):
+    name, test = (os.fsdecode(path.encode(encoding)) for path in ("café/panier é.py", "café/test_new.py"))
+    jury.repo.commit({"cart.py": "", name: AFTER})
+    jury.configure(extra='test_command = "cat caf*/panier*"\n[fix]\nallow_unsandboxed = true')
+    before = files_of(jury.repo)
+    wanted = [("café/panier é.py", *GOOD[1:]), ("café/test_new.py", "", "")]
+    result = run_fix(jury, script(wanted, found=[{**OFF_BY_ONE, "path": "café/panier é.py"}]))
+    assert (result.exit_code, (jury.repo.path / name).read_text()) == (0, FIXED)
+    fixed = files_of(jury.repo)
+    assert fixed.keys() - before.keys() == {jury.repo.path / test}
+    jury.repo.git("apply", "--reverse", result.patch_file)
+    assert files_of(jury.repo) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse names that are not UTF-8")
+def test_no_file_is_named_in_two_encodings(jury):
+    jury.repo.commit({os.fsdecode(b"caf\xe9/a.txt"): ""})
+    result = run_fix(jury, script([GOOD, ("café/test_é.py", "", LAST_TEST)]))
+    assert (outcomes(result), "mixture of encodings" in result.fixes[0].reason) == (["rejected"] * 2, True)

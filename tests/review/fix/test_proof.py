@@ -54,6 +54,7 @@ REMEMBERS = "def test_twice():\n    open('m', 'x').close()\n"
         ("from cart import end\n\n\ndef test_end():\n    assert end([1]) == 1\n", "fails on an import"),
         ("def test_end():\n    from cart import end\n\n    assert end([1]) == 1\n", "fails on an import"),
         ("import cart\n\n\ndef test_end():\n    assert cart.end([1]) == 1\n", "a name that is not there"),
+        ("from cart import *\n\n\ndef test_end():\n    assert end([1]) == 1\n", "a name that is not there"),
         ("import nowhere\n\n\ndef test_end():\n    assert nowhere\n", "could not be loaded"),
         (TOTAL_TEST, "passes without the fix"),
         (REMEMBERS, "passes without the fix"),
@@ -79,8 +80,38 @@ def test_a_red_suite_is_reported_and_may_not_get_redder(jury):
     appended = ("test_total.py", "    assert False\n", "    assert False\n\n\n" + LAST_TEST)
     result = run_fix(jury, script([GOOD, worse], [GOOD, appended]))
     assert [(fix.outcome, fix.proven) for fix in result.fixes] == [("rejected", False), ("verified", True)]
-    assert "more tests fail: test_total.py::test_total" in result.fixes[0].reason
-    assert any("already failing" in notice for notice in result.notices)
+    assert "other tests fail: test_total.py::test_total" in result.fixes[0].reason
+    assert any("already failing before any fix: test_total.py::test_red." in notice for notice in result.notices)
+
+
+def test_mending_a_red_test_is_no_licence_to_break_a_green_one(jury):
+    jury.repo.commit({"test_total.py": TOTAL_TEST, "test_last.py": LAST_TEST})
+    configure(jury)
+    result = run_fix(jury, script([GOOD, ("cart.py", "def last(items)", "total = None\n\n\ndef last(items)")], [GOOD]))
+    assert outcomes(result) == ["rejected", "verified"]
+    assert "other tests fail: test_total.py::test_total" in result.fixes[0].reason
+
+
+def test_what_setup_builds_is_built_from_the_fix(jury):
+    jury.repo.commit({"tests/old.sh": "! grep 'count + 1' build/cart.py\n"})
+    build = "mkdir build && cp cart.py build && ! grep -F 'items[-1]' cart.py"
+    configure(jury, "for t in tests/*.sh; do sh $t || exit 1; done", setup=build)
+    result = run_fix(jury, script([WRONG], [("cart.py", "items[count]", "items[-1]")]))
+    assert [fix.reason for fix in result.fixes] == [
+        "It makes test_command fail, which passed before.",
+        "It makes setup_command fail, which passed before.",
+    ]
+    jury.run("triage", result.findings[0].id, "reopen", "--reason", "again")
+    (attempt,) = run_fix(jury, script([GOOD, ("tests/new.sh", "", "grep 'count - 1' build/cart.py\n")])).fixes
+    assert attempt.proven
+
+
+def test_a_test_that_needs_the_projects_own_command_is_proven_with_it(jury):
+    jury.repo.commit({"test_total.py": TOTAL_TEST})
+    configure(jury, f"export SHOP=1; {PYTEST}")
+    needy = "import os\n\n" + LAST_TEST + "    assert os.environ['SHOP']\n"
+    (attempt,) = run_fix(jury, script([GOOD, ("test_last.py", "", needy)])).fixes
+    assert attempt.proven and "2 passed" in attempt.proof_after
 
 
 def test_unittest_projects_are_proven_with_unittest(jury):
@@ -109,6 +140,16 @@ def test_a_node_fix_is_proven(jury, either_way):
     says = script([("last.js", "length]", "length - 1]"), ("last.test.js", "", test)], found=[found])
     (attempt,) = run_fix(jury, says).fixes
     assert attempt.proven and "ERR_ASSERTION" in attempt.proof_before
+
+
+def test_in_a_workspace_the_nearest_packages_runner_is_used(jury, either_way):
+    package = '{"devDependencies": {"mocha": "1"}}'
+    jury.repo.commit({".gitignore": "node_modules\n", "package.json": "{}", "my shop/package.json": package})
+    jury.repo.write({"my shop/node_modules/.bin/mocha": '#!/bin/sh\ncat "$1" && grep "count - 1" ../cart.py\n'})
+    (jury.repo.path / "my shop/node_modules/.bin/mocha").chmod(0o755)
+    configure(jury, None)
+    (attempt,) = run_fix(jury, script([GOOD, ("my shop/test/last.js", "", "found();\n")])).fixes
+    assert (attempt.proven, attempt.proof_before) == (True, "found();")
 
 
 def test_without_a_sandbox_only_the_users_own_tests_run(jury, no_sandbox, tmp_path):
@@ -143,13 +184,31 @@ def test_a_required_sandbox_outranks_the_settings(jury, no_sandbox, tmp_path):
 
 @pytest.mark.parametrize(
     ("command", "setup", "why"),
-    [("no-such-program", "", "could not start"), ("true", "echo broken; false", "setup_command failed")],
+    [
+        ("no-such-program", "", "could not start"),
+        (f"{PYTHON} -m no_such_runner", "", "could not start"),
+        ("true", "echo broken; false", "setup_command failed"),
+    ],
 )
 def test_commands_that_cannot_run_cost_no_round(jury, command, setup, why):
     configure(jury, command, setup=setup)
     result = run_fix(jury, script([GOOD]))
     assert (result.exit_code, jury.asked("fixer"), result.fixes) == (3, [], ())
     assert why in result.run.reasons[0]
+
+
+def test_a_setup_that_never_worked_is_not_held_against_the_fix(jury):
+    configure(jury, None, setup="echo broken; false")
+    result = run_fix(jury, script([GOOD, NEW_TEST]))
+    assert (result.exit_code, outcomes(result)) == (3, ["unjudged"])
+    assert result.run.reasons[0] == "setup_command failed. broken"
+
+
+def test_a_red_suite_may_not_be_made_to_hang(jury):
+    configure(jury, "grep -q 'count + 1' cart.py && sleep 600", fix="timeout_seconds = 2")
+    result = run_fix(jury, script([WRONG], [GOOD]))
+    assert outcomes(result) == ["rejected", "verified"]
+    assert "now it runs out of time" in result.fixes[0].reason and "still is" in result.fixes[1].reason
 
 
 def test_a_fix_that_makes_the_suite_hang_is_rejected(jury, either_way):
