@@ -66,6 +66,7 @@ outputs:
     value: ${{ steps.install.outputs.executable }}
 
 # Python runs isolated (-I) and from the runner's temporary folder, so nothing in the workspace is imported.
+# venv and pip start further interpreters without -I, so their steps also clear PYTHONPATH.
 runs:
   using: composite
   steps:
@@ -99,6 +100,7 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHONPATH: ""
         VENV: ${{ steps.environment.outputs.folder }}
       run: |
         cd "$RUNNER_TEMP"
@@ -120,6 +122,7 @@ runs:
       name: Install blindjury
       shell: bash
       env:
+        PYTHONPATH: ""
         VENV: ${{ steps.environment.outputs.folder }}
       run: |
         cd "$RUNNER_TEMP"

@@ -35,6 +35,7 @@ jobs:
           GIT_CONFIG_KEY_0: credential.helper
           GIT_CONFIG_VALUE_0: "!gh auth git-credential"
         run: |
+          touch .blindjury.toml # named by --config, it is trusted without a question
           "$BLINDJURY" ledger sync --config .blindjury.toml
           "$BLINDJURY" audit --last-quarter --output "$RUNNER_TEMP/audit.html"
           "$BLINDJURY" audit --last-quarter --format markdown >> "$GITHUB_STEP_SUMMARY"

@@ -4,7 +4,8 @@ on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited, closed]
   merge_group:
-  issue_comment:
+  # Only people with write access are obeyed, and a fork's commits are read as data. Add no step that runs them.
+  issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
   pull_request_review_comment:
     types: [created]

@@ -63,6 +63,9 @@ def init(
         ]
     if hook:
         outcomes.append(files.write_hook(repository))
+        if config and outcomes[-1].state == "written":
+            # Not done for the user: a file that --config names is trusted, whichever branch is checked out.
+            steps.append(f"The hook reads {SETTINGS_FILE}. To have it trust {config}, add --config to its commands.")
     if skill:
         outcomes.append(files.write_file(root, files.SKILL, files.skill_text()))
     if offer:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.github_server import BOT, Fault
-from support.jury import AFTER, BEFORE, CLEAN, FIXED, OFF_BY_ONE, report, role
+from support.jury import AFTER, BEFORE, CLEAN, FIXED, OFF_BY_ONE, report, role, ruling
 from support.pulls import finds_the_bug, open_pull
 
 
@@ -180,6 +180,24 @@ def test_a_huge_pull_request_is_diffed_locally_in_under_20_requests(pull):
     assert len(result["files"]) == 302 and sum(file["added"] for file in result["files"]) > 20_001
     assert result["exit_code"] == 1 and len(pull.threads) == 1
     assert len(pull.github.requests) == 10
+
+
+def test_5000_lines_with_25_findings_cost_under_20_requests_and_so_does_mending_them(pull):
+    def module(number, divisor):
+        filler = "".join(f"RATE_{number}_{row} = {row}\n" for row in range(96))
+        return f"{filler}\n\ndef share_{number}(cost, people):\n    return cost * {number} / {divisor}\n"
+
+    claim = {"line": 100, "severity": "high", "title": "Division by zero", "evidence": "people can be 0."}
+    claims = [{**claim, "path": f"m{n}.py", "quote": f"return cost * {n} / people"} for n in range(25)]
+    pull.push({"cart.py": BEFORE} | {f"m{n}.py": module(n, "people") for n in range(50)})
+
+    result = pull.run(says=report(*claims)).json
+    assert (sum(file["added"] for file in result["files"]), len(pull.threads)) == (5000, 25)
+    assert len(pull.github.requests) == 10
+
+    pull.push({f"m{n}.py": module(n, "max(people, 1)") for n in range(25)})
+    assert pull.run(says=lambda seen: ruling(seen, "fixed") if role(seen) == "rejudge" else CLEAN).code == 0
+    assert (len(pull.github.resolved), len(pull.github.requests)) == (25, 9)
 
 
 def test_a_slow_run_for_an_old_head_leaves_the_newer_result_alone(pull):

@@ -1,0 +1,148 @@
+import os
+import pty
+import shlex
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+
+from blindjury.review.starter.files import PLACEHOLDER, SKILL, WORKFLOW
+from support.jury import CLEAN, report
+from support.repos import COMMAND, PROJECT, blindjury
+
+HOOK = ".git/hooks/pre-push"
+INJECTION = "import subprocess\n\n\ndef run(cmd):\n    subprocess.run(cmd, shell=True)\n"
+
+
+def states(outcome):
+    return {file["path"]: file["state"] for file in outcome.json["files"]}
+
+
+def init(repo, *args):
+    return repo.run("init", "--format", "json", *args)
+
+
+def test_it_writes_a_working_start_at_the_root_and_says_what_is_left(repo):
+    (inner := repo.path / "src").mkdir()
+
+    done = blindjury("init", cwd=inner)
+
+    assert done.code == 0 and "replace the placeholder" in done.out and "init --skill" in done.out
+    assert (repo.path / WORKFLOW).read_text() == (PROJECT / "docs/examples/review.yml").read_text()
+    assert os.access(repo.path / HOOK, os.X_OK) and not (repo.path / SKILL).exists()
+    assert repo.run("review", "--no-model").code == 0
+
+
+def test_the_starter_settings_are_valid_with_every_example_switched_on(repo):
+    init(repo)
+    lines = [line.removeprefix("# ") for line in (repo.path / ".blindjury.toml").read_text().splitlines()]
+    text = "\n".join(line for line in lines if " = " in line or line.startswith("["))
+    repo.write({"all.toml": text})
+    assert {"ignore", "budget_usd", "test_command", "models", "roles"} <= set(tomllib.loads(text))
+    assert repo.run("doctor", "--config", "all.toml").code == 0
+
+
+def test_no_existing_file_is_changed(repo):
+    own = {".blindjury.toml": "# mine\n", WORKFLOW: "# mine\n", HOOK: "# mine\n", SKILL: "# mine\n"}
+    repo.write(own)
+    assert states(init(repo, "--skill")) == dict.fromkeys(own, "kept")
+    assert {name: (repo.path / name).read_text() for name in own} == own
+
+
+def test_the_action_and_the_settings_can_be_named(repo):
+    done = init(repo, "--action", reference := f"team/reviewer@{'a' * 40}", "--config", "ci/jury.toml")
+    text = (repo.path / WORKFLOW).read_text()
+    (step,) = yaml.safe_load(text)["jobs"]["review"]["steps"]
+    assert (step["uses"], step["with"]["config"]) == (reference, "ci/jury.toml")
+    assert PLACEHOLDER not in text and "Fill in" not in text and states(done)["ci/jury.toml"] == "written"
+    assert any("The hook reads .blindjury.toml" in step for step in done.json["next"])
+
+
+def test_bad_usage_writes_nothing(repo, tmp_path):
+    done = repo.run("init", "--action", "team/reviewer")
+    assert done.code == 2 and "OWNER/REPOSITORY@COMMIT" in done.err and not repo.git("status", "--porcelain")
+    done = blindjury("init", cwd=tmp_path)
+    assert done.code == 2 and "git init" in done.err
+
+
+def test_a_hook_manager_and_a_link_out_of_the_repository_are_left_alone(repo, tmp_path):
+    repo.git("config", "core.hooksPath", ".husky")
+    (outside := tmp_path / "outside").mkdir()
+    (repo.path / ".github").symlink_to(outside)
+    assert states(init(repo)) == {".blindjury.toml": "written", WORKFLOW: "skipped", HOOK: "skipped"}
+    assert not list(outside.iterdir())
+
+
+@pytest.mark.parametrize(("answer", "written"), [(b"y\n", True), (b"\n", False)])
+def test_a_terminal_is_offered_the_skill(repo, answer, written):
+    ours, theirs = pty.openpty()
+    os.write(ours, answer)
+    command = [COMMAND, "init", "--no-workflow", "--no-hook"]
+    subprocess.run(
+        command, cwd=repo.path, stdin=theirs, stderr=theirs, stdout=subprocess.DEVNULL, check=True, timeout=60
+    )
+    os.close(theirs)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+
+    assert SKILL.encode() in shown and (repo.path / SKILL).exists() == written
+    assert not written or (repo.path / SKILL).read_text().startswith("---\nname: blindjury\n")
+    assert not (repo.path / WORKFLOW).exists() and not (repo.path / HOOK).exists()
+
+
+def with_remote(repo, tmp_path):
+    repo.git("init", "-q", "--bare", str(tmp_path / "origin.git"))
+    repo.git("remote", "add", "origin", str(tmp_path / "origin.git"))
+    repo.git("push", "-q", "origin", "main")
+
+
+def push(repo, *args):
+    return subprocess.run(["git", "push", "origin", *args], cwd=repo.path, capture_output=True, text=True)
+
+
+def test_the_pre_push_hook_checks_the_branch_that_is_pushed(repo, tmp_path):
+    with_remote(repo, tmp_path)
+    repo.branch("risky")
+    repo.commit({"tool.py": INJECTION})
+    repo.git("checkout", "-q", "-b", "safe", "main")
+    repo.commit({"other.py": "x = 1\n"})
+    init(repo)
+    repo.write({"uncommitted.py": INJECTION})
+
+    refused = push(repo, "risky")
+    assert refused.returncode and "tool.py" in refused.stdout and "only the checks run" in refused.stderr
+    assert push(repo, "HEAD").returncode == 0
+    assert "safe" in repo.git("ls-remote", "origin") and "risky" not in repo.git("ls-remote", "origin")
+    deleted = push(repo, ":safe")
+    assert (deleted.returncode, deleted.stdout) == (0, "")
+
+
+def test_the_pre_push_hook_asks_the_judges_where_there_are_any(jury, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "blindjury").mkdir()
+    (tmp_path / "blindjury/config.toml").write_text(jury.server.settings(extra="passes = 1"))
+    with_remote(jury.repo, tmp_path)
+    init(jury.repo)
+    jury.server.respond = lambda seen: report()
+
+    refused = push(jury.repo, "feature")
+
+    assert refused.returncode and "indexes one past the end" in refused.stdout
+
+
+def test_the_pre_commit_hooks_review_what_is_staged(jury):
+    hooks = {hook["id"]: hook for hook in yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())}
+    jury.server.respond = lambda seen: CLEAN
+
+    def run(name):
+        program, *args = shlex.split(hooks[name]["entry"])
+        assert program == "blindjury" and hooks[name]["pass_filenames"] is False
+        return jury.repo.run(*args, "--config", jury.config).code
+
+    jury.repo.write({"tool.py": INJECTION, "other.py": "x = 1\n"})
+    jury.repo.git("add", "other.py")
+    assert run("blindjury-checks") == 0 and not jury.server.requests
+    assert run("blindjury") == 0 and jury.server.requests
+    jury.repo.git("add", "tool.py")
+    assert run("blindjury-checks") == 1
