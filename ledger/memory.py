@@ -1,7 +1,7 @@
 """The team's notes, derived from their events. A reason given for a dismissal is a note too, with no second write."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -80,13 +80,6 @@ def dismissals(
     ]
 
 
-def matching(memos: Iterable[Memo], text: str) -> list[Memo]:
-    """Those that hold all these words, in any of their versions. No character is an operator."""
-    words = text.casefold().split()
-    told = ((memo, _everything(memo).casefold()) for memo in memos)
-    return [memo for memo, said in told if words and all(word in said for word in words)]
-
-
 def _successors(memos: Mapping[str, Memo]) -> dict[str, list[str]]:
     """A note stays superseded when its successor is revised or retired."""
     successors: dict[str, list[str]] = defaultdict(list)
@@ -104,8 +97,3 @@ def _reason(standing: Standing) -> Version | None:
         return None
     note = Note(f"N{finding.id[1:]}", decision.reason, decision.by, where=(finding.path,), accepted_by=decision.by)
     return Version(note, standing.decided_at or standing.last_seen)
-
-
-def _everything(memo: Memo) -> str:
-    notes = (version.note for version in memo.versions)
-    return "\n".join(text for n in notes for text in (n.id, n.what, n.why, n.learned, n.topic, n.by, *n.where))

@@ -1,5 +1,6 @@
 """`blindjury memory`: what the team has decided, so that nobody has to say it twice."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,11 +44,16 @@ def add(
     config: Config = None,
 ) -> None:
     """Record a decision. One that resembles an earlier note must say how the two relate."""
+    from ..local_ledger import tell
     from ..memory.writing import Draft, write
 
     draft = Draft(what, why, where or (), learned, topic, supersedes or (), conflicts or (), compatible or ())
     with _notebook(config) as (notebook, user):
-        _print_note(write(notebook, draft, user, accepted=not propose, cwd=Path.cwd()), format)
+        status = write(notebook, draft, user, accepted=not propose, cwd=Path.cwd())
+    _print_note(status, format)
+    for place in status.memo.latest.note.where:
+        if not (set(place) & set("*?[") or os.path.lexists(notebook.root / place)):
+            tell(f"warning: {place} does not exist, and judges get this note only with a change to it.")
 
 
 @app.command("search", context_settings={"ignore_unknown_options": True})
@@ -57,7 +63,7 @@ def search(
     format: Format = DataFormat.terminal,
     config: Config = None,
 ) -> None:
-    """Find notes by anything in them, earlier wordings and reasons for dismissals included."""
+    """Find notes by words or a path. Earlier wordings and reasons for dismissals count too."""
     with _notebook(config) as (notebook, _):
         _print_notes(notebook.search(" ".join(text)), limit, format)
 
@@ -77,8 +83,15 @@ def list_notes(
     config: Config = None,
 ) -> None:
     """List notes: first those that wait for a person, then the latest."""
+    from ..local_ledger import tell
+
     with _notebook(config) as (notebook, _):
         _print_notes([status for status in notebook.all() if status.waits or not pending], limit, format)
+        if pending:
+            from ..memory.rules import propose
+
+            if proposals := propose(notebook.ledger, notebook.root):
+                tell(f"Proposed lens rules: {len(proposals)}. `blindjury memory rules` shows them.")
 
 
 @app.command("accept")
@@ -88,7 +101,7 @@ def accept(
     format: Format = DataFormat.terminal,
     config: Config = None,
 ) -> None:
-    """Let judges see a proposed note, say that an old one still holds, or add a proposed rule to its lens."""
+    """Accept a note or a rule. Judges then see a proposed note, an old one holds again, a rule joins its lens."""
     from ..errors import UsageError
     from ..memory import rules, writing
     from ..report.plain import one_line
@@ -117,7 +130,7 @@ def retire(id: Id, format: Format = DataFormat.terminal, config: Config = None) 
 
 @app.command("rules")
 def list_rules(format: Format = DataFormat.terminal, config: Config = None) -> None:
-    """Propose lens rules from findings of one kind that were dismissed or confirmed again and again."""
+    """Propose lens rules. Each comes from findings of one kind that were dismissed or confirmed repeatedly."""
     from dataclasses import asdict
 
     from ..memory import pages, rules

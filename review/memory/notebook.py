@@ -1,6 +1,6 @@
 """Looking notes up, each with where it stands against the working tree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,9 +8,11 @@ from typing import Literal
 
 from ...ledger import memory
 from ...ledger.memory import Memo
+from ...ledger.queries import is_under
 from ...ledger.store import Ledger, Query
 from ..errors import UsageError
 from .freshness import doubts
+from .words import stem_of, terms
 
 State = Literal["proposed", "needs review", "active", "superseded", "retired"]
 
@@ -40,9 +42,10 @@ class Notebook:
         return self._ordered([*memos.values(), *memory.dismissals(self.ledger, memos, limit=_DISMISSALS)])
 
     def search(self, text: str, *, dismissals: bool = True) -> list[Status]:
-        memos = memory.written(self.ledger)
+        """Those that hold all these words, in any of their versions. No character is an operator."""
+        memos, words = memory.written(self.ledger), text.split()
         reasons = memory.dismissals(self.ledger, memos, text=text, limit=_DISMISSALS) if dismissals else []
-        return self._ordered(memory.matching([*memos.values(), *reasons], text))
+        return self._ordered(memo for memo in (*memos.values(), *reasons) if words and _holds(memo, words))
 
     def find(self, name: str) -> Status:
         """By its topic, its id or the start of its id."""
@@ -81,6 +84,21 @@ class Notebook:
             return file.read_bytes() if file.is_relative_to(self.root) and file.is_file() else None
         except (OSError, ValueError, RuntimeError):
             return None
+
+
+def _holds(memo: Memo, words: Sequence[str]) -> bool:
+    notes = [version.note for version in memo.versions]
+    said = "\n".join(text for n in notes for text in (n.id, n.what, n.why, n.learned, n.topic, n.by, *n.where))
+    folded = said.casefold()
+
+    def inflected(word: str) -> bool:
+        return word.isalpha() and stem_of(word) in terms(said)
+
+    def covered(word: str) -> bool:
+        """A file's path finds the notes on its folder too."""
+        return ("/" in word or "." in word) and is_under(word, notes[-1].where)
+
+    return all(word.casefold() in folded or inflected(word) or covered(word) for word in words)
 
 
 def topic_key(topic: str) -> str:

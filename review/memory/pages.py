@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ from .notebook import Status
 
 if TYPE_CHECKING:
     from .rules import Proposal
+
+_WIDTH = 80
 
 
 def note_data(status: Status) -> dict[str, Any]:
@@ -60,18 +63,24 @@ def note_page(status: Status) -> str:
         *(("Earlier", text) for text in _earlier(memo.versions)),
     ]
     width = max(len(name) for name, text in fields if text)
-    lines = [f"{one_line(note.id)}  {status.state}", *(f"  {n:<{width}}  {one_line(t)}" for n, t in fields if t)]
+    lines = [f"{one_line(note.id)}  {status.state}", *(_hung(f"  {n:<{width}}  ", t) for n, t in fields if t)]
     if status.waits:
-        lines.append(f"If it holds: blindjury memory accept {one_line(note.id)}. If not: retire it, or supersede it.")
+        lines.append(f"If it holds: blindjury memory accept {one_line(note.id)}")
+        lines.append(f"If not:      blindjury memory retire {one_line(note.id)}")
     return "".join(f"{line}\n" for line in lines)
 
 
 def proposals_page(proposals: Sequence[Proposal]) -> str:
     return "\n".join(
         f"{one.id}  {one.lens}: {len(one.findings)} findings {one.kind} ({one_line(', '.join(one.findings[:3]))})\n"
-        f"  {one_line(one.rule)}\n  blindjury memory accept {one.id} [--text YOUR_WORDS]\n"
+        f"{_hung('  ', one.rule)}\n  blindjury memory accept {one.id} [--text YOUR_WORDS]\n"
         for one in proposals
     )
+
+
+def _hung(lead: str, text: str) -> str:
+    rows = textwrap.wrap(one_line(text), _WIDTH - len(lead), break_long_words=False, break_on_hyphens=False)
+    return lead + ("\n" + " " * len(lead)).join(rows)
 
 
 def _version(version: Version) -> dict[str, Any]:

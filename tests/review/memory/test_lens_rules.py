@@ -27,6 +27,7 @@ def test_repeated_dismissals_become_a_rule_that_a_person_adds_to_the_lens(jury):
         '"... sends a request without a timeout". Its reason: The session sets a default timeout.' in proposal["rule"]
     )
     assert not (jury.repo.path / ".blindjury").exists()
+    assert "lens rules: 1" in jury.run("memory", "list", "--pending").err
 
     assert jury.run("memory", "accept", proposal["id"]).json["path"] == ".blindjury/lenses/reliability.md"
     record(jury.repo, "dismiss", timeouts("poll"), start=20)

@@ -95,6 +95,31 @@ def test_a_topic_revises_and_keeps_the_old_text(team):
     assert team.told() == f"- cart.py: {DECIMALS}"
 
 
+def test_search_takes_any_inflection_and_a_path_finds_the_notes_that_cover_it(team):
+    retries = team.add("Retries are bounded", where=["net/"])
+    typed = team.add("Type hints everywhere", where=["*.py"])
+    team.add("Deploys happen on Tuesdays", where=[])
+    wanted = {"retry bounds": {retries}, "net/http.py": {retries, typed}, "net/http.go hints": set(), "the": set()}
+    assert {text: {one.memo.id for one in team.notebook.search(text)} for text in wanted} == wanted
+
+
+def test_a_note_fits_the_screen_and_a_mistyped_place_is_pointed_out(team):
+    added = team.repo.run("memory", "add", "Prices are cents. " * 12, "--where", "crat.py", "--propose")
+    assert (max(map(len, added.out.splitlines())) <= 80, added.out.count("cents")) == (True, 12)
+    assert "crat.py does not exist" in added.err
+    assert team.repo.run("memory", "add", "Be brief", "--where", "cart.py", "--where", "*.md").err == ""
+
+
+def test_a_rules_file_that_the_settings_ignore_does_not_reach_judges(jury):
+    jury.repo.git("checkout", "-q", "main")
+    jury.repo.commit({"REVIEW.md": "Mind the rounding.\n", "AGENTS.md": "Private plans.\n"})
+    jury.repo.branch("next")
+    jury.repo.commit({"cart.py": AFTER})
+    jury.configure(extra='ignore = ["AGENTS.md"]')
+    jury.review()
+    assert ("Mind the rounding." in prompts(jury), "Private plans." in prompts(jury)) == (True, False)
+
+
 def test_a_proposal_changes_nothing_until_it_is_accepted(team):
     id = team.add(CENTS, topic="money")
     team.add("Anything goes", topic="money", accepted=False)
