@@ -12,6 +12,7 @@ from ..report.data import usage_data
 from ..report.plain import one_line
 from ..result import Result
 from ..verify.outcome import Verification
+from ..verify.report import headline
 
 Data = dict[str, Any]
 
@@ -48,7 +49,8 @@ def verification(verified: Verification) -> Data:
         for row in verified.rows
     ]
     drift = [{"place": summary.place(one), "title": _short(one.title), "status": one.status} for one in verified.drift]
-    return review(verified.result) | {"requirements": rows, "drift": drift[:_ROWS]}
+    said = ": ".join(headline(verified))
+    return review(verified.result) | {"summary": said, "requirements": rows, "drift": drift[:_ROWS]}
 
 
 def finding_row(finding: Finding) -> Data:

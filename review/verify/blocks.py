@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+from unicodedata import normalize
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -85,7 +86,7 @@ def outline(path: str, text: str) -> Section:
 
 
 def _cleaned(path: str, text: str) -> str:
-    text = text.replace("\r", "\n").translate(_SPACES).rstrip("\0\x1a")
+    text = normalize("NFC", text).replace("\r", "\n").translate(_SPACES).rstrip("\0\x1a")
     text = "\n".join(line.rstrip() for line in text.split("\n"))
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
 

@@ -58,13 +58,9 @@ def following(stages: Sequence[Stage]) -> str | None:
 def require(spec: Spec, stages: Sequence[Stage], *, archiving: bool) -> None:
     if missing := [stage for stage in stages if stage.state == "missing"]:
         there = ", ".join(stage.name for stage in stages if stage.state == "done" and stage.name != "apply")
-        # OpenSpec lets a change that alters no behaviour skip its specs.
-        skipped = spec.layout == "OpenSpec" and [stage.name for stage in missing] == ["specs"]
         raise UsageError(
             f"{spec.path} ({spec.layout}) cannot be verified yet: {'; '.join(stage.detail for stage in missing)}. "
-            f"Done: {there or 'nothing'}. Next: {missing[0].name}."
-            + " If it needs no specs, name its tasks.md as the spec."
-            * skipped
+            f"Done: {there or 'nothing'}. Next: {missing[0].name}.{_way_round(spec, missing)}"
         )
     if archiving and (unticked := [task for task in spec.tasks if not task.ticked]):
         first = unticked[0]
@@ -81,6 +77,14 @@ def mark(spec: Spec) -> LensChoice:
 
 def is_of(run: Run | None, spec: Spec) -> bool:
     return run is not None and run.kind == "verify" and mark(spec) in run.lenses
+
+
+def _way_round(spec: Spec, missing: Sequence[Stage]) -> str:
+    if len(documents := {one.path for one in spec.requirements}) == 1:
+        return f" To verify without the chain, name {documents.pop()}."
+    # OpenSpec lets a change that alters no behaviour skip its specs.
+    skipped = spec.layout == "OpenSpec" and [stage.name for stage in missing] == ["specs"]
+    return " If it needs no specs, name its tasks.md as the spec." if skipped else ""
 
 
 def _document(spec: Spec, link: Link) -> Stage:

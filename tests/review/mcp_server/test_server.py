@@ -79,6 +79,7 @@ def test_a_spec_comes_from_the_project_alone(jury, tmp_path):
         assert jury.server.requests == []
         verified = await call(client, "verify", spec=str(jury.repo.path / "spec.md"))
         assert [row["verdict"] for row in verified["requirements"]] == ["met", "met", "unmet"]
+        assert verified["summary"] == "Escalated: 2 of 3 requirements met"
         assert verified["blocking"] == [verified["requirements"][2]["finding"]]
 
     drive(jury, session)

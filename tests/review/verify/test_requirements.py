@@ -107,6 +107,10 @@ def test_how_a_file_was_saved_makes_no_difference(saved):
     assert file_spec("spec.md", saved).requirements == file_spec("spec.md", SPEC.encode()).requirements
 
 
+def test_accents_read_the_same_however_they_are_composed():
+    assert titles("- Open the cafe\u0301\n") == ["Open the caf\xe9"]
+
+
 @pytest.mark.parametrize("opening", ["```", "<!--"])
 def test_what_would_hide_the_rest_is_an_error(opening):
     with pytest.raises(UsageError, match=r"line 2: .* never closed"):

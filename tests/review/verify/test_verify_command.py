@@ -188,6 +188,7 @@ def test_a_missing_prerequisite_stops_the_run_by_name(jury, name):
     outcome = jury.run("verify", FOLDER)
     assert (outcome.code, jury.server.requests) == (2, [])
     assert name.replace("cart", "CAPABILITY") + " is missing" in outcome.err
+    assert ("name its tasks.md" if "spec" in name else f"name {FOLDER}/specs/cart/spec.md") in outcome.err
 
 
 def test_a_falsely_ticked_task_blocks_until_its_file_exists(jury, verify):
