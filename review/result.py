@@ -1,6 +1,6 @@
 """What a run came to: the one value that reports, the Action and the API read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..ledger.events import Discard, Finding, FixAttempt, Run
@@ -16,6 +16,7 @@ class Result:
     notices: tuple[str, ...] = ()  # worth saying, with no bearing on the verdict
     fixes: tuple[FixAttempt, ...] = ()
     patch_file: Path | None = None  # where the verified fixes were saved
+    unfixable: frozenset[str] = field(default=frozenset(), kw_only=True)  # ids that the fixer will not be given
 
     @property
     def exit_code(self) -> int:

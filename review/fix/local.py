@@ -29,7 +29,12 @@ async def fix_open(session: Session, ids: Sequence[str]) -> Result:
         # The review may find that a closed one is back.
         if (standing.open_status if status in ("fixed", "obsolete") else status) != "confirmed":
             raise not_confirmed(standing.finding.id, status)
-    return await fix(session, await pipeline.review(_as_remembered(session)), ids, apply=True)
+    result = await fix(session, await pipeline.review(_as_remembered(session)), ids, apply=True)
+    if ids or result.fixes or result.unfixable or not result.run.complete:
+        return result
+    slight = [finding.id for finding in result.findings if finding.status == "confirmed"]
+    how = f" Name one that does not block to have it fixed: `blindjury fix {slight[0]}`." if slight else ""
+    return replace(result, notices=(*result.notices, f"Nothing to fix: no confirmed finding blocks.{how}"))
 
 
 def _as_remembered(session: Session) -> Session:

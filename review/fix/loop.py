@@ -42,15 +42,16 @@ async def fix(
         async with open_journal(session.case.home, change.key, session.ledger) as journal:
             rounds = Rounds(session, work, named)
             if not rounds.any_due():
-                return _unchanged(reviewed, [*already, *rounds.left_alone()])
+                left = rounds.left_alone()
+                return replace(_unchanged(reviewed, [*already, *left.values()]), unfixable=frozenset(left))
             await _work(session, reviewed, work, rounds, journal, require_sandbox)
             patch_file = delivery.save_patch(work, session.case.home, session.start.id)
             record = _deliver(session, reviewed, work, journal, apply and change.source == "worktree")
             standing = {finding.id for finding in record.findings if finding.status in OPEN}
-            work.notices += [notice for notice in rounds.left_alone() if notice.partition(" ")[0] in standing]
+            left = {finding: notice for finding, notice in rounds.left_alone().items() if finding in standing}
     except Obstacle as obstacle:
         work.failures.append(str(obstacle))
-        record, patch_file = draw_up(session, reviewed, work, (), ()), None
+        record, patch_file, left = draw_up(session, reviewed, work, (), ()), None, {}
         session.ledger.append(record.events)
 
     whole = replace(
@@ -66,11 +67,12 @@ async def fix(
         reviewed.carried - {attempt.finding for attempt in record.attempts if attempt.applied},
         reviewed.regressions & {finding.id for finding in record.findings if finding.status in OPEN},
         (*reviewed.discarded, *dict.fromkeys(work.discarded)),
-        (*reviewed.notices, *work.notices, *_latent(session, work, record)),
+        (*reviewed.notices, *work.notices, *left.values(), *_latent(session, work, record)),
         record.attempts,
         patch_file,
         delivery.as_replacements(work),
         {path: work.draft.files.read(path) or b"" for path in sorted(work.draft.touched) if work.draft.tree},
+        unfixable=frozenset(left),
     )
 
 

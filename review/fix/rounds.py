@@ -52,9 +52,9 @@ class Rounds:
                 self._bequeath(attempt)
                 checkpoint()
 
-    def left_alone(self) -> list[str]:
-        """For each finding that is still wanted fixed and gets no more rounds, why not."""
-        return [f"{finding.id} {why}" for finding in self._wanted() if (why := self._hindrance(finding))]
+    def left_alone(self) -> dict[str, str]:
+        """For each finding that is still wanted fixed and gets no more rounds, a notice of why not."""
+        return {finding.id: f"{finding.id} {why}" for finding in self._wanted() if (why := self._hindrance(finding))}
 
     def _wanted(self) -> list[Finding]:
         def wanted(finding: Finding) -> bool:

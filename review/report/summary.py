@@ -153,7 +153,7 @@ def next_steps(result: Result) -> list[tuple[str, str]]:
         steps.append(("Read the fixes in the working tree, then commit them:", "git diff"))
     if any(not fix.applied for fix in verified):
         steps.append(("Apply the saved patch with git apply, then review again.", ""))
-    mended, tried = {fix.finding for fix in verified}, {fix.finding for fix in result.fixes}
+    mended, tried = {fix.finding for fix in verified}, {fix.finding for fix in result.fixes} | result.unfixable
     blocking = [finding for finding in grouped(result).blocking if finding.id not in mended]
     confirmed = [finding.id for finding in blocking if finding.status == "confirmed"]
     if failed := [id_ for id_ in confirmed if id_ in tried]:

@@ -13,8 +13,10 @@ import pytest
 from blindjury.lenses.masking import Masker
 from blindjury.review.case import Options, local_case
 from blindjury.review.change.freeze import Target
+from blindjury.review.diagnosis import diagnose
 from blindjury.review.fix.bench import Bench
 from blindjury.review.fix.draft import Draft
+from blindjury.review.fix.sandbox import find_sandbox
 from support.fixing import files_of, needs_node, needs_sandbox
 
 HOOK = """import sys
@@ -168,3 +170,12 @@ def test_no_hook_or_filter_runs_and_git_learns_of_no_worktree(repo, run, tmp_pat
     assert run("cat README.md", {"README.md": b"new\n"}).output == "new\n"
     assert not (tmp_path / "ran").exists()
     assert len(repo.git("worktree", "list").splitlines()) == 1
+
+
+def test_doctor_and_the_fix_loop_agree_that_a_sandbox_cannot_start(repo, tmp_path):
+    program = tmp_path / "bin" / "bwrap"
+    repo.write({str(program): "#!/bin/sh\necho no namespaces >&2\nexit 1\n"})
+    program.chmod(0o755)
+    environ = {**os.environ, "PATH": str(program.parent)}
+    (item,) = (item for item in diagnose(repo.path, None, environ) if item.name == "sandbox")
+    assert (find_sandbox(environ), item.detail) == (None, "bubblewrap cannot start here: no namespaces")

@@ -87,6 +87,7 @@ def test_a_finding_that_does_not_block_is_fixed_only_by_name(jury):
     slight = script([GOOD], found=[{**OFF_BY_ONE, "severity": "medium"}])
     (finding,) = run_fix(jury, slight).findings
     assert not jury.asked("fixer")
+    assert f"`blindjury fix {finding.id}`" in jury.run("fix").json["notices"][-1]
     assert outcomes(run_fix(jury, slight, finding.id)) == ["verified"]
 
 
@@ -135,6 +136,8 @@ def test_an_escalation_says_what_is_open_what_was_tried_and_what_to_decide(jury)
         "reopen",
     ):
         assert part in text
+    again = jury.repo.run("fix", "--config", jury.config).out
+    assert "blindjury ledger show" in again and "let the fixer try" not in again
 
 
 @pytest.mark.parametrize(
