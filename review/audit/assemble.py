@@ -63,6 +63,9 @@ def assemble(records: Records, period: Period, filters: Filters, clone: Clone | 
 
     head = clone.repository.lookup("HEAD") if clone else None
     present = _presence(clone, head, cases, period)
+    standing = sum(
+        bool(there) and case.now.finding.status != "dismissed" for case, there in zip(cases, present, strict=True)
+    )
     runs = _run_figures(current)
     names = {review.repository for review in current} | {landing.repository for landing in merged}
     data = {
@@ -75,7 +78,7 @@ def assemble(records: Records, period: Period, filters: Filters, clone: Clone | 
         "filters": {name: list(values) for name, values in asdict(filters).items()},
         "problems": records.ledger.problems(),
         "notices": _notices(records, clone, filters, everything),
-        "summary": runs | figures.totals(cases) | {"present_at_head": present.count(True) if head else None},
+        "summary": runs | figures.totals(cases) | {"present_at_head": standing if head else None},
         "timeline": figures.timeline(cases, period),
         "merges": merge_figures(rows),
         "self_dismissals": _self_dismissals(records, period, filters),

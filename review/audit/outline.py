@@ -89,7 +89,7 @@ def _outcomes(audit: Data) -> dict[str, Section]:
     ]
     note = f"{say.count(summary['findings'], 'finding')} first seen in the period."
     if summary["present_at_head"] is not None:
-        note += f" Unfixed and still at HEAD: {summary['present_at_head']:,}."
+        note += f" Open or waived, and still at HEAD: {summary['present_at_head']:,}."
     columns = [_key("Status", "status"), _key("At the period's end", "then"), _key("Now", "now")]
     return {"fates": Section("What became of the findings", note, columns, fates)}
 

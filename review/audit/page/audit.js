@@ -37,7 +37,7 @@ function rowsOf(finding) {
     make("td", "short", finding.day),
     marked(finding.severity),
     make("td", "", button, make("small", "", `${finding.place} · ${finding.id}`), make("small", "", finding.fate)),
-    make("td", "short", finding.lens),
+    make("td", "lens", finding.lens),
     marked(finding.then),
     marked(finding.now),
     make("td", "short", finding.present),

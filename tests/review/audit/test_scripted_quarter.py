@@ -58,7 +58,7 @@ def test_summary(data):
         "confirmed": 5,
         "proven": 1,
         "regressions": 0,
-        "present_at_head": 3,
+        "present_at_head": 2,
         "at_period_end": statuses(fixed=1, obsolete=1, waived=1, dismissed=1, suspect=1, disputed=1, confirmed=1),
         "now": statuses(fixed=2, obsolete=1, dismissed=1, suspect=1, disputed=1, confirmed=1),
         "by_severity": {"critical": 1, "high": 3, "medium": 1, "low": 2},
