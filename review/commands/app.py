@@ -13,6 +13,7 @@ from ...ledger.errors import LedgerError
 from ...lenses.errors import LensError
 from ..errors import UsageError
 from ..report.plain import plain
+from .shortcuts import add_shortcuts
 
 # Each module has a Typer named `app`.
 _NAMES = "review fix triage ledger audit verify lenses memory trace eval mcp init doctor"
@@ -58,7 +59,9 @@ def run(commands: Mapping[str, str]) -> None:
             stream.reconfigure(errors="backslashreplace")
     asked = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
-        build({asked: commands[asked]} if asked in commands else commands)(prog_name="blindjury")
+        command = typer.main.get_command(build({asked: commands[asked]} if asked in commands else commands))
+        add_shortcuts(command)
+        command(prog_name="blindjury")
     except (UsageError, LensError, LedgerError) as error:
         _fail(str(error), 2)
     except Exception as error:  # noqa: BLE001

@@ -67,7 +67,7 @@ def review(
 
         finish(run_case(unsandboxed(case) if allow_unsandboxed else case, review_and_fix), format, output)
     if not plan:
-        finish(run_case(case, pipeline.review), format, output)
+        finish(run_case(case, pipeline.review, format), format, output)
 
     from ..estimate import estimate_review
     from ..plan import make_plan

@@ -3,8 +3,10 @@
 import asyncio
 import signal
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -21,9 +23,11 @@ from .output import emit
 T = TypeVar("T")
 
 INTERRUPTED = 130
+_LULL_SECONDS = 0.25
 
 
-def run_case(case: Case, work: Callable[[Session], Awaitable[T]]) -> T:
+def run_case(case: Case, work: Callable[[Session], Awaitable[T]], format: str = "") -> T:
+    """`format` is that of the report to come."""
     with live_progress() as progress:
 
         def ask_user(question: str) -> bool:
@@ -32,9 +36,23 @@ def run_case(case: Case, work: Callable[[Session], Awaitable[T]]) -> T:
 
         async def in_session() -> T:
             async with open_session(case, progress, ask_user if sys.stdin.isatty() else None) as session:
+                if format == "terminal":
+                    _in_a_lull(lambda: import_module("..report.terminal", __package__))
                 return await work(session)
 
         return interruptible(in_session)
+
+
+def _in_a_lull(chore: Callable[[], object]) -> None:
+    """Does it while the models think, if they leave time for it."""
+
+    def look(before: float) -> None:
+        if (now := time.process_time()) - before < _LULL_SECONDS / 10:
+            chore()
+        else:
+            asyncio.get_running_loop().call_later(_LULL_SECONDS, look, now)
+
+    look(float("-inf"))
 
 
 def interruptible(work: Callable[[], Awaitable[T]]) -> T:
