@@ -12,8 +12,9 @@ from .jury.docket import Docket, make_docket
 from .jury.recall import Recall
 from .jury.replies import OPINION_SCHEMA
 from .jury.sweeps import DRY_PASSES
-from .models.prices import cost
+from .models.prices import cost, dearest
 from .models.protocol import Tokens
+from .models.sizing import FRAMING, LEAST_CAP
 from .plan import Plan
 from .tokens import size
 
@@ -71,16 +72,21 @@ def estimate_review(case: Case, plan: Plan) -> Estimate:
     )
     priced = None not in costs and (plan.panel.seats or case.options.no_model)
     dollars = sum(filter(None, costs), 0.0) if priced else None
+    # A shard's first call reserves a token for each byte, which can be more than the whole run then uses.
+    opening = [(spec, round(tokens.input * _BYTES_PER_TOKEN) + FRAMING) for spec, tokens in made]
+    least_dollars = max((dearest(spec, most, LEAST_CAP) for spec, most in opening), default=0)
+    least_tokens = max((most + LEAST_CAP for _, most in opening), default=0)
+    exceeds = _exceeded(case, max(whole.input + whole.output, least_tokens), max(dollars or 0, least_dollars))
     remembered = {path for path, _ in docket.remembered} - unread
-    return Estimate(passes, len(made), whole, dollars, len(remembered), _exceeded(case, whole, dollars))
+    return Estimate(passes, len(made), whole, dollars, len(remembered), exceeds)
 
 
-def _exceeded(case: Case, tokens: Tokens, dollars: float | None) -> tuple[str, ...]:
+def _exceeded(case: Case, tokens: int, dollars: float) -> tuple[str, ...]:
     ceiling = case.settings.limits.run_tokens
     budget = case.settings.budget_usd if case.options.budget_usd is None else case.options.budget_usd
     limits = []
-    if budget is not None and (dollars or 0) > budget:
+    if budget is not None and dollars > budget:
         limits.append(f"the budget of ${budget:g}")
-    if tokens.input + tokens.output > ceiling:
+    if tokens > ceiling:
         limits.append(f"the ceiling of {ceiling:,} tokens (limits.run_tokens)")
     return tuple(limits)

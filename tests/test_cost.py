@@ -182,6 +182,15 @@ def test_parallel_calls_stay_within_a_budget_that_the_plan_calls_too_small(large
     assert 0.1 < outcome.json["usage"]["cost_usd"] <= 0.2
 
 
+def test_the_plan_warns_of_a_budget_that_covers_the_calls_but_not_their_reservation(large):
+    large.configure("one", provider="openai")
+    large.config.write_text(large.config.read_text().replace("base_url", PRICE.replace("15", "0") + "base_url"))
+    options = ("--lens", "security", "--passes", "1")
+    budget = ("--budget", str(1.5 * large.review("--plan", *options).json["estimate"]["cost_usd"]))
+    assert len(large.review("--plan", *options, *budget).json["estimate"]["exceeds"]) == 1
+    assert (large.review(*options, *budget).code, large.server.requests) == (3, [])
+
+
 def test_the_plan_warns_of_the_token_ceiling(large):
     assert large.review("--plan").json["estimate"]["exceeds"] == []
     large.configure("one", extra="[limits]\nrun_tokens = 100_000")
@@ -205,7 +214,8 @@ def test_only_what_is_used_is_imported(jury):
     assert imported(jury.repo, *review) & heavy == {"openai", "httpx2"}
     assert not imported(jury.repo, *review) & heavy  # all of it is remembered
     assert not imported(jury.repo, "--help") & (heavy | {"pydantic", "asyncio", "rich", "sqlite3"})
-    assert not imported(jury.repo, "ledger", "list") & (heavy | {"asyncio"})
+    for options in ((), ("--format", "json")):
+        assert not imported(jury.repo, "ledger", "list", *options) & (heavy | {"pydantic", "asyncio"})
 
 
 def test_the_meter_bills_as_stated():
