@@ -137,7 +137,12 @@ class _History:
         """Where the commits read by a review from `base` start; None if it read only a part of them."""
         if base is None:
             return last
-        if base not in self.trunk.ever or self.place.get(base, -1) >= last:
+        if base not in self.trunk.ever:
+            # A long-lived branch goes on from a commit of its own, which an earlier merge brought.
+            brought = self.trunk.brought[self.line[last].id]
+            landed_before = {parent for part in brought for parent in part.parents} - {part.id for part in brought}
+            return last if base in landed_before else None
+        if self.place.get(base, -1) >= last:
             return None
         wanted = self.place.get(base, -1) + 1
         if any(earlier.tree == self.line[last].tree for earlier in self.line[wanted:last]):

@@ -106,6 +106,18 @@ def test_a_review_of_the_last_commit_alone_does_not_cover_the_branch(team, how):
     assert outcomes(team) == [("unreviewed", None)]
 
 
+def test_a_long_lived_branch_is_reviewed_from_where_it_was_last_merged(team):
+    team.branch("stable", {"app.py": lines(l3="first")})
+    team.merge("stable", "merge")
+    team.on_main({"app.py": lines(l3="first", l9="theirs")})
+    team.repo.git("checkout", "-q", "stable")
+    team.commit({"app.py": lines(l3="first", l9="mine")})
+    team.review()
+    team.repo.git("checkout", "-q", "main")
+    team.git("merge", "--no-edit", "-Xtheirs", "stable")
+    assert outcomes(team) == [("unreviewed", None), ("unreviewed", None), ("reviewed", "head")]
+
+
 def test_a_hook_that_reviewed_every_commit_covers_the_branch_at_its_weakest(team):
     team.branch("topic")
     for content, checks_only in ((lines(l3="one"), True), (lines(l3="one", l9="two"), False)):
