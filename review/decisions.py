@@ -30,11 +30,11 @@ def decide(ledger: Ledger, id: str, action: Action, by: str, reason: str, until:
 
 
 def awaiting(ledger: Ledger, change: str | None = None) -> list[Standing]:
-    """Open findings that no person has confirmed: disputes first, then the confirmed, then suspects."""
+    """Disputes, and then the confirmed findings and the suspects that no person has confirmed."""
     standings = [
         standing
         for standing in ledger.select(Query(statuses=OPEN, change=change))
-        if not (standing.decision and standing.decision.action == "confirm")
+        if standing.finding.status == "disputed" or not (standing.decision and standing.decision.action == "confirm")
     ]
     return sorted(standings, key=lambda each: (_URGENCY[each.finding.status], -RANK[each.finding.severity]))
 

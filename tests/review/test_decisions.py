@@ -2,8 +2,9 @@ from datetime import date
 
 import pytest
 
+from blindjury.ledger.events import Ruling
 from blindjury.ledger.store import Ledger
-from blindjury.review.decisions import decide, last_day
+from blindjury.review.decisions import awaiting, decide, last_day
 from blindjury.review.errors import UsageError
 from support.ledgers import A, files_holding, finding, run
 
@@ -39,6 +40,15 @@ def test_a_decision_records_who_and_why_without_secrets(tmp_path):
     assert (standing.finding.status, standing.decision.by, standing.decision.until) == ("waived", "Dev", "2999-01-01")
     assert standing.decision.reason.endswith("] was revoked")
     assert files_holding(tmp_path, token) == []
+
+
+def test_a_confirmed_finding_awaits_a_person_again_when_judges_split_on_its_fix(tmp_path):
+    with Ledger(tmp_path) as ledger:
+        ledger.append([run(), finding()])
+        decide(ledger, A, "confirm", "Dev", "It is real")
+        assert awaiting(ledger) == []
+        ledger.append([run(), Ruling(A, "disputed", "The judges are split on whether it is fixed.")])
+        assert [each.finding.id for each in awaiting(ledger)] == [A]
 
 
 @pytest.mark.parametrize(
