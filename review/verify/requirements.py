@@ -42,7 +42,7 @@ _EXCLUDED = _titles(
 # These describe. Only what is plainly a requirement counts in them.
 _DESCRIPTIVE = _titles(
     r"background|context|motivation|why|purpose|overview|summary|introduction|problem(?: statement)?|rationale"
-    r"|assumptions|dependencies|risks|notes|references|links|see also|glossary|definitions|key entities"
+    r"|assumptions|dependencies|risks|notes|references|links|see also|glossary|definitions|terminology|key entities"
     r"|related(?: work| documents| specs)?|(?:implementation|release|rollout) (?:plan|notes)"
     # Spec Kit's Key Entities, Assumptions and Overview, as agents translate them.
     r"|主要エンティティ|前提条件|前提|概要|背景|关键实体|關鍵實體|假设|假設|概述|주요 엔티티|가정|개요"
@@ -78,7 +78,8 @@ class _Scope:
     excluded: bool = False
 
     def within(self, title: str, *, top: bool) -> "_Scope":
-        name = re.sub(r"\(.*?\)|^[\W\d]+|[\W_]+$", "", normalize("NFKC", bare(title)).lower()).strip()
+        unglossed = re.sub(r"\(.*?\)", "", normalize("NFKC", bare(title)).lower())
+        name = re.sub(r"^[\W\d]+|[\W_]+$", "", unglossed)
         delta = _DELTA.fullmatch(name)
         excluded = self.excluded or (not top and bool(_EXCLUDED.fullmatch(name)))
         asking = bool(_ASKING.search(name))

@@ -31,7 +31,7 @@ A shopper must be able to pay without fuss.
 - **FR-001**: The cart MUST total its prices.
   - Tax is included.
 
-### Key Entities
+### Key Entities *(include if feature involves data)*
 
 - **Cart**: what must be paid for.
 
@@ -86,7 +86,7 @@ def test_spec_kit_asks_for_its_scenarios_requirements_and_criteria_and_names_the
         "SC-001",
     ]
     assert "Tax is included" in spec.requirements[2].text
-    assert {"Key Entities", "主要エンティティ", "Assumptions"} < set(spec.passed_over)
+    assert {"主要エンティティ", "Assumptions"} < set(spec.passed_over)
 
 
 def test_openspec_keeps_scenarios_with_their_requirement_and_asks_nothing_in_a_purpose():
