@@ -55,6 +55,11 @@ def commit_fixes(bench: Bench, change: Change, fixed: FixResult) -> str | None:
         bench.job.runner.warn(f"The fix could not be pushed, so it is offered here. {error}")
         return None
     # An unapplied fix is taken up again for no round, so one that its author undid would come back for ever.
-    bench.records.ledger.append([replace(attempt, applied=True, resumed=True) for attempt in verified])
+    bench.records.ledger.append(
+        [
+            replace(attempt, applied=True, resumed=True, proof_before="", proof_after="", votes=())
+            for attempt in verified
+        ]
+    )
     bench.records.send()
     return commit

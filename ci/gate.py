@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..ledger.events import OPEN, Decision, Finding, Override, Run
+from ..ledger.events import OPEN, Decision, Finding, Override, Run, Spend
 from ..ledger.standing import Standing
 from ..ledger.store import Ledger
 from ..ledger.times import stamp
@@ -29,6 +29,7 @@ class Gate:
     reviewed: bool = True
     override: Override | None = None
     lost: Mapping[str, str] = field(default_factory=dict)  # blocked before, and not in the ledger: id -> place
+    spend: tuple[Spend, ...] = ()  # of all the pull request's runs, fixes included
     verification: Verification | None = None  # if this job made one
 
     @property
@@ -71,7 +72,8 @@ def gate_of(bench: Bench, memo: Memo | None, live: Result | None = None, doubts:
     """`live` is this job's own result, which knows more than the ledger keeps. `doubts` make it incomplete."""
     ledger, pull = bench.records.ledger, bench.pull
     head = pull.head.sha
-    runs = sorted((run for run in ledger.runs(pull.key) if run.head == head), key=lambda run: stamp(run.started))
+    every = ledger.runs(pull.key)
+    runs = sorted((run for run in every if run.head == head), key=lambda run: stamp(run.started))
     review = _review(bench, runs, memo)
     run = review or Run("", pull.key, stamp(), "escalated", complete=False, reasons=(_UNREVIEWED,), head=head)
     deciding = [run, *[each for each in runs if each.kind == "verify" and bench.job.inputs.spec][-1:]]
@@ -104,7 +106,8 @@ def gate_of(bench: Bench, memo: Memo | None, live: Result | None = None, doubts:
         spend=tuple(spend for each in deciding for spend in each.spend),
     )
     result = replace(live or Result(run), run=run, findings=in_order(findings))
-    return Gate(result, review is not None, override_of(ledger, pull.key, head) if failures else None, lost)
+    override = override_of(ledger, pull.key, head) if failures else None
+    return Gate(result, review is not None, override, lost, tuple(spend for each in every for spend in each.spend))
 
 
 def override_of(ledger: Ledger, change: str, head: str) -> Override | None:

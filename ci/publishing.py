@@ -1,5 +1,6 @@
 """Putting a head's standing on its pull request: the status, the threads and the summary."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -22,6 +23,7 @@ from .threads import settle_threads
 
 _NO_WITNESS = "The ledger takes no records and the comments cannot be read, so earlier findings are unknown."
 _ROUNDS = 3
+_TRIAGE = re.compile(r"blindjury triage (\S+) (\w+) --reason TEXT")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,9 @@ def has_moved(job: Job, pull: Pull, before: str | None) -> bool:
 
 
 def with_notices(gate: Gate, job: Job) -> Gate:
-    notices = tuple(dict.fromkeys([*job.runner.notices, *gate.result.notices]))
+    """Advice meant for a terminal becomes a comment's command, or is left out."""
+    given = dict.fromkeys([*job.runner.notices, *gate.result.notices])
+    notices = tuple(_TRIAGE.sub(r"/blindjury \2 \1 reason", notice) for notice in given if "--fresh" not in notice)
     return replace(gate, result=replace(gate.result, notices=notices))
 
 

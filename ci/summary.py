@@ -1,6 +1,7 @@
 """The summary: the comment that is edited in place, and the job's own page."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..ledger.events import Finding
 from ..ledger.fold import WITHHELD_TITLE
@@ -34,7 +35,7 @@ def summary_text(
     table = requirements_table(gate.verification) if gate.verification else (earlier or {}).get(SPEC)
     foot = [
         *_fitted([section(SPEC, table)] if table else [], room // 4),
-        *_fitted(_foot(result, groups), room // 3),
+        *_fitted(_foot(gate, groups), room // 3),
         _HELP,
     ]
     room -= sum(map(_size, [*top, *foot])) + 300
@@ -69,10 +70,12 @@ def _top(gate: Gate) -> list[str]:
     return [*blocks, _list(map(_short, run.reasons), 10)]
 
 
-def _foot(result: Result, groups: summary.Groups) -> list[str]:
-    run = result.run
+def _foot(gate: Gate, groups: summary.Groups) -> list[str]:
+    result, run = gate.result, gate.result.run
     lenses = [f"**Lens {escape(lens.name)}:** {_short('; '.join(lens.because))}" for lens in run.lenses]
     facts = [f"**{label}:** {_short(text)}" for label, text in summary.facts(run)] if run.id else []
+    if len(gate.spend) > len(run.spend):
+        facts.append(f"**Cost of all runs:** {_short(dict(summary.facts(replace(run, spend=gate.spend)))['Cost'])}")
     suspects = [_row(finding, result, None).removeprefix("- ") for finding in groups.suspects]
     skipped = [f"{_path(path)}: {_short(rule)}" for rule, paths in summary.skipped(run).items() for path in paths]
     return [

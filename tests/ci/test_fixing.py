@@ -61,6 +61,19 @@ def test_a_fix_that_reaches_outside_the_hunks_is_not_suggested_by_halves(pull):
     assert "+import math" in pull.summary and "+    return items[count - 1]" in pull.summary
 
 
+def test_a_fix_whose_range_crosses_two_hunks_goes_in_the_summary(pull):
+    steps = "".join(f"    items = items[{number}:]\n" for number in range(9))
+    pull.land({"cart.py": f"def last(items):\n    count = 0\n{steps}    return None\n"})
+    pull.author.git("reset", "-q", "--hard", "main")
+    body = f"    count = len(items)\n{steps}    return items[count]\n"
+    pull.push({"cart.py": f"def last(items):\n{body}"})
+
+    assert pull.run(None, *SUGGEST, says=script([("cart.py", body, "    return items[-1]\n")])).code == 1
+
+    assert not suggested(pull) and "+    return items[-1]" in pull.summary
+    assert len(pull.threads) == sum("reviews" in request for request in pull.github.requests) == 1
+
+
 def test_a_crlf_file_gets_a_commit_with_its_endings_and_no_suggestion(pull):
     pull.push({"cart.py": AFTER.replace("\n", "\r\n")})
     pull.run(None, *SUGGEST, says=script([GOOD]))
@@ -81,6 +94,7 @@ def test_a_fix_is_committed_and_the_new_head_is_reviewed(pull):
     )
     assert (job.code, pull.github.status(old)["state"], pull.github.status(new)["state"]) == (0, "failure", "success")
     assert new[:12] in pull.summary and "1 fixed" in pull.summary
+    assert re.search(rf"Cost of all runs:.* {len(pull.models.requests)} calls", pull.summary)
     assert (job.workspace / "cart.py").read_text() == AFTER
 
 
@@ -112,6 +126,7 @@ def test_two_rounds_are_all_that_a_finding_gets_across_pushes(pull):
         calls.append(fixer_calls(pull))
 
     assert calls == [2, 0, 0] and "has had its 2 fix rounds" in pull.summary
+    assert "/blindjury reopen F-" in pull.summary and "--fresh" not in pull.summary
     assert pull.order("/blindjury fix", says=failing).code == 1 and not fixer_calls(pull)
 
     pull.order("/blindjury reopen try once more", thread=pull.threads[0])

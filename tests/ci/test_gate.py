@@ -1,5 +1,8 @@
+import os
 import shutil
+import signal
 import subprocess
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from support.github_server import TOKEN
 from support.jury import BEFORE, CLEAN, FIXED, report, role
 from support.model_server import Status
+from support.repos import COMMAND
 
 DOWN = Status(400)
 FORK = {"head": {"repo": {"full_name": "stranger/shop"}}}
@@ -153,6 +157,24 @@ def test_a_crash_replaces_an_earlier_success(pull, monkeypatch, place):
     monkeypatch.setattr(place, lambda *_: 1 / 0)
     job = pull.run()
     assert (job.code, job.outputs["verdict"], pull.state) == (3, "incomplete", "error")
+
+
+def test_a_cancelled_job_leaves_an_error_and_its_run_in_the_ledger(pull):
+    asked, cancelled = threading.Event(), threading.Event()
+
+    def slowly(seen):
+        asked.set()
+        cancelled.wait(60)
+        return CLEAN
+
+    env = os.environ | pull.prepare(pull.event(), says=slowly) | {"GITHUB_TOKEN": TOKEN}
+    with subprocess.Popen([COMMAND, "ci", "github"], env=env, cwd=env["RUNNER_TEMP"]) as job:
+        assert asked.wait(60)
+        job.send_signal(signal.SIGTERM)
+        code = job.wait(60)
+    cancelled.set()
+
+    assert (code, pull.state, pull.audit()["summary"]["incomplete"]) == (130, "error", 1)
 
 
 def test_a_head_that_cannot_be_fetched_is_incomplete(pull):
