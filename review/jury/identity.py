@@ -148,6 +148,8 @@ def recognise(code: Code, defects: Sequence[Defect], known: Sequence[Known]) -> 
 
 def _sameness(code: Code, defect: Defect, earlier: Known) -> float:
     finding, place = earlier.finding, earlier.place
+    if place is None and not earlier.ours:
+        return 0.0  # most of an old file's history, and comparing words is slow
     if finding.status in ("fixed", "obsolete") and defect.status != "confirmed" and earlier.ours and not earlier.back:
         return 0.0  # one voice does not undo what a quorum closed; it is a suspect of its own
     reported = [(vote.title, vote.evidence) for vote in finding.votes if vote.kind == "reported"]
@@ -175,7 +177,7 @@ def _sameness(code: Code, defect: Defect, earlier: Known) -> float:
 def _reworked(code: Code, place: Place, earlier: Known) -> bool:
     """Whether this is what an edit made of the finding's code."""
     finding = earlier.finding
-    if not earlier.ours or code[place.path].symbol_name(place) != finding.symbol:
+    if code[place.path].symbol_name(place) != finding.symbol:
         return False
     if finding.status == "dismissed":
         # A dismissed dummy key must not cover for the real one that replaces it.
