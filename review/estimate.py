@@ -21,6 +21,7 @@ from .tokens import size
 _REPLY = 1500  # tokens, thinking included
 # The middle of what tokenizers make of these prompts. Shards and budgets are sized by a lower figure, to be safe.
 _BYTES_PER_TOKEN = 3.6
+_BYTES_PER_TOKEN_OF_PROSE = 4.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +40,18 @@ def likely_tokens(text: str) -> int:
     return round(size(text) / _BYTES_PER_TOKEN)
 
 
+def _prose_tokens(text: str) -> int:
+    return round(size(text) / _BYTES_PER_TOKEN_OF_PROSE)
+
+
 def estimate_review(case: Case, plan: Plan) -> Estimate:
     with Ledger(case.home / "ledger") as ledger:
         recall = Recall(ledger, plan.code.change.new, case.options.trust, fresh=case.options.fresh)
         docket = make_docket(plan, recall) if plan.panel.seats else Docket({}, {}, [])
     passes = min(DRY_PASSES, plan.passes)
     calls: dict[str, list[Tokens]] = defaultdict(list)
-    standing = likely_tokens(prompts.SYSTEM + json.dumps(OPINION_SCHEMA))
-    tools = likely_tokens(json.dumps([asdict(tool) for tool in TOOLS])) if case.settings.limits.tool_steps else 0
+    standing = _prose_tokens(prompts.SYSTEM + json.dumps(OPINION_SCHEMA))
+    tools = _prose_tokens(json.dumps([asdict(tool) for tool in TOOLS])) if case.settings.limits.tool_steps else 0
     for sitting in docket.sittings:
         shared, warmed = standing + likely_tokens(plan.materials.of(sitting.shard).text), set()
         for seat in plan.panel.seats:
@@ -55,7 +60,7 @@ def estimate_review(case: Case, plan: Plan) -> Estimate:
             for lens in sitting.lenses:
                 for sweep in range(1, passes + 1):
                     cached = prefix if spec.identity in warmed else 0
-                    total = prefix + likely_tokens(prompts.sweep_brief(lens, seat, sweep, ()))
+                    total = prefix + _prose_tokens(prompts.sweep_brief(lens, seat, sweep, ()))
                     if spec.provider == "command":  # it reports no cache, and is counted as though it had none
                         calls[seat.model].append(Tokens(total, output=_REPLY))
                     else:
@@ -73,7 +78,7 @@ def estimate_review(case: Case, plan: Plan) -> Estimate:
     priced = None not in costs and (plan.panel.seats or case.options.no_model)
     dollars = sum(filter(None, costs), 0.0) if priced else None
     # A shard's first call reserves a token for each byte, which can be more than the whole run then uses.
-    opening = [(spec, round(tokens.input * _BYTES_PER_TOKEN) + FRAMING) for spec, tokens in made]
+    opening = [(spec, round(tokens.input * _BYTES_PER_TOKEN_OF_PROSE) + FRAMING) for spec, tokens in made]
     least_dollars = max((dearest(spec, most, LEAST_CAP) for spec, most in opening), default=0)
     least_tokens = max((most + LEAST_CAP for _, most in opening), default=0)
     exceeds = _exceeded(case, max(whole.input + whole.output, least_tokens), max(dollars or 0, least_dollars))

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ..ledger.events import Event, LensChoice, ReviewedFile, Run
 from ..ledger.store import Ledger
+from .agent.background import in_background
 from .agent.loop import Agent
 from .case import Case
 from .jury.recall import Recall
@@ -102,7 +103,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     start, settings, options = Start(), case.settings, case.options
     progress("Running the checks")
-    plan = make_plan(case)
+    plan = await in_background(lambda: make_plan(case))  # on the event loop, it would hold up Ctrl-C
     used = models_in_use(settings, fixing=case.fixing) if plan.panel.seats else []
     async with AsyncExitStack() as stack:
         ledger = Ledger(case.home / "ledger")

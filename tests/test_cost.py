@@ -1,5 +1,6 @@
 """What a review asks of its models and what that is billed, through the installed command. Nothing here is timed."""
 
+import asyncio
 import json
 import re
 import signal
@@ -9,6 +10,9 @@ from collections import Counter
 
 import pytest
 
+from blindjury.review import session
+from blindjury.review.case import Options, local_case
+from blindjury.review.change.freeze import Target
 from support.billing import Call, Meter, changed_lines
 from support.jury import CLEAN, Jury
 from support.model_server import ModelServer, Status
@@ -171,6 +175,30 @@ def test_an_interrupt_waits_for_no_reply_and_keeps_those_that_came(large):
     finally:
         release.set()
     assert (len(answered), len(metered(large)[0].calls)) == (8, 8)
+
+
+def test_cancelling_does_not_wait_for_the_checks(jury, monkeypatch):
+    began, release, ended = threading.Event(), threading.Event(), threading.Event()
+    monkeypatch.setattr(session, "make_plan", lambda case: (began.set(), release.wait(30), ended.set()))
+    case = local_case(jury.repo.path, Target(), Options(), config=jury.config)
+
+    async def scene():
+        opening = asyncio.create_task(session.open_session(case).__aenter__())
+        await asyncio.to_thread(began.wait, 30)
+        opening.cancel()
+        await asyncio.wait([opening])
+        assert opening.cancelled() and not ended.is_set()
+
+    asyncio.run(scene())
+    release.set()
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_the_plan_is_as_close_on_a_change_of_a_few_lines(jury, provider):
+    jury.configure("one", provider=provider)
+    expected = jury.review("--plan").json["estimate"]["input_tokens"]
+    meter, _ = metered(jury)
+    assert expected == pytest.approx(meter.sent / 4, rel=0.25)
 
 
 def test_parallel_calls_stay_within_a_budget_that_the_plan_calls_too_small(large):
