@@ -13,7 +13,7 @@ from ..change.repository import Repository
 from . import process, sandbox
 from .dependencies import ENVIRONMENTS, Lent, lend, python_environment
 from .errors import Obstacle
-from .outputs import ending
+from .outputs import ending, never_started
 from .process import Ran
 from .worktree import Worktree
 
@@ -78,7 +78,7 @@ class Bench:
         reviewed = self._case.change.tree or tree
         ran = failed if tree == reviewed else (await self._prepare(reviewed))[0]
         if not ran.passed:
-            advice = _NO_NETWORK if self.sandbox and self._installs else ""
+            advice = _NO_NETWORK if self.sandbox and self._installs and not never_started(ran) else ""
             raise Obstacle(f"setup_command failed. {advice}{ending(ran, 600)}".strip())
         self._setup_works = True
 

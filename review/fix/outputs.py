@@ -22,7 +22,8 @@ _FAILING = re.compile(
         FAILED\ (\S+::\S+) | ERROR\ (\S+\.py\S*)    # pytest
       | (?:FAIL|ERROR):\ (\w+\ \(.+\))              # unittest
       | \ *not\ ok\ \d+\ -\ (.+) | \ *✖\ (.+)\ \([\d.]+ms\)$  # node
-      | \ *FAIL\ +(\S.*?)(?:\ \([\d.]+\ m?s.*\))?$ | \ \ ●\ (?!Console$)(.+)  # jest, vitest
+      | FAIL\ (\S+).*\n\ \ ●\ Test\ suite\ failed | \ \ ●\ (?!Console$)(.+)  # jest
+      | \ FAIL\ \ (.+)                              # vitest
       | \ \ +\d+\)\ (.+?):?$                        # mocha
       | \ *---\ FAIL:\ (\S+) | test\ (\S+)\ \.\.\.\ FAILED  # go, cargo
     )""",

@@ -13,13 +13,14 @@ from blindjury.review.fix.process import Ran
         ("FAIL: test_a (t.T.test_a)\nFAILED (failures=1)\n", {"test_a (t.T.test_a)"}),
         ("ok 1 - a\n    not ok 2 - adds up\n", {"adds up"}),
         ("✖ adds up (1.25ms)\n✖ failing tests:\n✖ 3 problems (3 errors, 0 warnings)\n", {"adds up"}),
-        ("FAIL a.test.js (5.1 s)\n  ● Console\n  ● cart > adds\nPASS b.test.js\n", {"a.test.js", "cart > adds"}),
+        ("FAIL a.test.js (5.1 s)\n  ● Console\n  ● cart > adds\nPASS b.test.js\n", {"cart > adds"}),
+        ("FAIL a.test.js\n  ● Test suite failed to run\n", {"a.test.js"}),
         ("packages/shop test:  FAIL  a.test.ts > adds\n", {"a.test.ts > adds"}),
         ("  1) adds\n\n  1 failing\n\n  1) adds:\n     AssertionError\n", {"adds"}),
         ("--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tshop\t0.003s\n", {"TestAdd"}),
         ("test cart::adds ... FAILED\ntest cart::b ... ok\n", {"cart::adds"}),
     ],
-    ids=["pytest", "unittest", "tap", "node", "jest", "vitest", "mocha", "go", "cargo"],
+    ids=["pytest", "unittest", "tap", "node", "jest", "jest unloaded", "vitest", "mocha", "go", "cargo"],
 )
 def test_failed_tests_are_named_without_their_timings(output, names):
     assert failing(Ran(1, output)) == names
