@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from .fix.history import MAX_ROUNDS
 from .jury import gatekeeper
 from .jury.account import known_findings, settle, unmentioned
 from .jury.deliberation import Deliberation
@@ -60,7 +61,15 @@ def _conclude(session: Session, jury: Deliberation, earlier: Revisit, mishaps: S
     session.record(run, [*account.events, *discarded])
 
     notices = [*jury.notices, *earlier.notices, *_stand_ins(session), *session.ledger.problems()]
-    return Result(run, tuple(standing), account.carried, account.regressions, discarded, tuple(notices))
+    spent = _out_of_rounds(session) if blocking else frozenset()
+    return Result(
+        run, tuple(standing), account.carried, account.regressions, discarded, tuple(notices), unfixable=spent
+    )
+
+
+def _out_of_rounds(session: Session) -> frozenset[str]:
+    standings = session.ledger.standings(change=session.case.change.key)
+    return frozenset(one.finding.id for one in standings if one.fix_rounds >= MAX_ROUNDS)
 
 
 def _stand_ins(session: Session) -> list[str]:

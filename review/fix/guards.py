@@ -14,6 +14,7 @@ from .edits import Edit, edited
 from .errors import Rejected
 from .patches import UNSEEN, signed_lines
 from .scope import Revision, check_scope, check_size
+from .specs import check_spec_kept
 from .syntax import check_syntax
 from .weakening import check_strength
 
@@ -56,6 +57,7 @@ def check(finding: Finding, before: Draft, after: Draft, settings: Settings) -> 
             raise Rejected(f"It edits lines of {revision.path} that the patch does not show.")
         check_syntax(revision)
     check_strength(finding, revisions)
+    check_spec_kept(finding, revisions)
     check_size(revisions, settings.fix.max_lines)
     check_scope(finding, before.files.text(finding.path) or "", revisions)
     return revisions

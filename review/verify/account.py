@@ -14,7 +14,7 @@ from ..jury.verdict import in_order
 from ..report.summary import clipped
 from ..session import Session
 from .ballots import Ballot
-from .chain import LENS, is_of
+from .chain import DEMAND, LENS, is_of
 from .outcome import Row
 from .requirements import Requirement
 from .spec import Spec
@@ -147,7 +147,7 @@ def _likely_file(session: Session, spec: Spec, ballots: Sequence[Ballot]) -> str
 def _demand(asked: Requirement) -> str:
     """The fixer and the re-judges are shown the finding alone, so it carries the whole requirement."""
     verb = "no longer do" if asked.delta == "removed" else "do"
-    return f"The code has to change, and not the spec, which says that it must {verb} this: {asked.text}"
+    return f"{DEMAND}, which says that it must {verb} this: {asked.text}"
 
 
 def _of_tick(session: Session, spec: Spec, name: str, tick: FalseTick) -> Finding:

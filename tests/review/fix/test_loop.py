@@ -120,6 +120,9 @@ def test_the_cap_holds_across_runs_until_a_person_reopens(jury):
     assert (again.exit_code, jury.server.requests) == (1, [])
     assert any("Round 1: An edit does not match" in notice and "reopen" in notice for notice in again.notices)
 
+    advice = jury.repo.run("review", "--config", jury.config).out
+    assert ("No fix held" in advice, "blindjury fix" in advice) == (True, False)
+
     assert jury.run("triage", result.findings[0].id, "reopen", "--reason", "try again").code == 0
     assert [(fix.round, fix.outcome) for fix in run_fix(jury, script([GOOD])).fixes] == [(1, "verified")]
 

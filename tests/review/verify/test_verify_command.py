@@ -80,6 +80,16 @@ def test_the_fixer_takes_a_requirement_that_has_no_code(jury, verify):
     assert "def clear" in (jury.repo.path / "cart.py").read_text()
 
 
+@pytest.mark.parametrize("place", [NOWHERE, LAST])
+def test_the_fixer_cannot_meet_a_requirement_by_deleting_it(jury, verify, place):
+    (id,) = verify(verifier(R3=rule("unmet", place))).json["blocking"]
+    edit = {"finding": id, "path": "spec.md", "old": "3. `clear` empties the cart.\n", "new": ""}
+    replies = {"fixer": {"edits": [edit]}, "judge": CLEAN}
+    outcome = jury.run("fix", id, says=lambda seen: replies.get(role(seen), ruling(seen, "fixed")))
+    assert (outcome.code, (jury.repo.path / "spec.md").read_text()) == (1, SPEC)
+    assert "the spec that the code has to meet" in outcome.out
+
+
 def test_only_a_quorum_with_real_quotes_passes(jury, verify):
     jury.repo.commit({"spec.md": SPEC + "4. Four.\n5. Five.\n6. Six.\n7. Seven.\n"})
     invented = {**TOTAL, "quote": "items.clear()"}
