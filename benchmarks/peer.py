@@ -70,10 +70,20 @@ class Bench:
         return self.repo
 
     def reviews(self) -> Iterator[Row]:
+        contenders = (
+            lambda: self.ours.review(self.repo),
+            lambda: self.ours.review(self.repo, provider="anthropic"),  # its SDK is the slower to import
+            lambda: self.peer.review(self.repo),
+        )
+        self.on("small")
+        for contender in contenders:  # unmeasured: a first run compiles modules and reads them from disk
+            contender()
         for size, most in (("small", 0.3), ("medium", None), ("large", 0.6)):
             self.on(size)
-            ours, peer = self.medians(lambda: self.ours.review(self.repo), lambda: self.peer.review(self.repo))
+            ours, anthropic, peer = self.medians(*contenders)
             yield cpu(f"CPU time, {size}", ours, peer, most)
+            if most:
+                yield cpu(f"CPU time, {size}, on `anthropic`", anthropic, peer, most)
         yield memory("Peak memory, large", ours, peer, 0.6)
         yield unread("Changed lines missed by any judge, large", self.repo, ours.meter)
 
@@ -81,7 +91,9 @@ class Bench:
         slow = self.ours.review(self.repo, meter=Meter(seconds=0.5)).meter
         yield ratio("Billed input, large", slow.billed, peer.meter.sent, "{:,.0f}", 4)
         marked = self.ours.review(self.repo, meter=Meter(seconds=0.5), provider="anthropic").meter.billed_at_marks
-        yield ratio("The same on `anthropic`, cached only up to its mark", marked, peer.meter.sent, "{:,.0f}", 4)
+        yield ratio(
+            "Billed input, large, on `anthropic`, cached only at its marks", marked, peer.meter.sent, "{:,.0f}", 4
+        )
 
     def starts(self) -> Iterator[Row]:
         repo = self.on("large")

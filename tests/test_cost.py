@@ -236,7 +236,7 @@ def imported(repo, *arguments):
 
 def test_only_what_is_used_is_imported(jury):
     sdks = {"openai", "anthropic", "httpx2"}
-    heavy = sdks | {"github", "mcp", "psycopg", "jinja2", "genai_prices", "detect_secrets"}
+    heavy = sdks | {"github", "mcp", "psycopg", "jinja2", "genai_prices", "detect_secrets", "pathspec"}
     review = ("review", "--config", jury.config)
     assert not imported(jury.repo, *review, "--plan") & heavy
     assert imported(jury.repo, *review) & heavy == {"openai", "httpx2"}

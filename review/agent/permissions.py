@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Literal
 
 from ..change.model import Snapshot
 from ..errors import UsageError
 from ..settings.schema import Settings
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _SECRET_NAMES = frozenset(
     """.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg .s3cfg .boto .my.cnf
@@ -111,8 +112,12 @@ def _is_secret(path: str) -> bool:
     return name in _SECRET_NAMES or name.startswith(_SECRET_STARTS) or name.endswith(_SECRET_ENDS)
 
 
-def _patterns(setting: str, lines: Sequence[str]) -> GitIgnoreSpec | None:
+def _patterns(setting: str, lines: Sequence[str]) -> "GitIgnoreSpec | None":
+    if not lines:
+        return None
+    from pathspec import GitIgnoreSpec
+
     try:
-        return GitIgnoreSpec.from_lines(lines, backend="simple") if lines else None
+        return GitIgnoreSpec.from_lines(lines, backend="simple")
     except ValueError as error:
         raise UsageError(f"the setting {setting} has a bad pattern: {error}") from error
