@@ -49,7 +49,7 @@ class Lens:
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
-    return _spec(globs).match_file(path)
+    return bool(globs) and _spec(globs).match_file(path)
 
 
 @cache

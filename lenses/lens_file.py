@@ -136,7 +136,7 @@ def _words(value: object, key: str) -> tuple[str, ...]:
 def _globs(value: object, key: str) -> tuple[str, ...]:
     globs = tuple(glob.removeprefix("./") for glob in _words(value, key))
     try:
-        if globs:
+        if not _reads_everything(globs):
             matches(globs, "file")
     except (ValueError, re.error) as error:
         raise LensError(f"{key}: {error}") from error
