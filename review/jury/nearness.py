@@ -10,6 +10,7 @@ from .wording import plain, read
 
 NEAR_LINES = 3
 BLOCK_LINES = 15
+FUNCTION_LINES = 60
 SPECIFIC_TERMS = 12
 
 # Beyond a block, places are "linked" when one finding names the other's code, "far" when both texts are specific enough
@@ -60,6 +61,8 @@ def relation(a: Described, b: Described) -> Relation:
     linked = _defines(a, b) or _names_code_of(a, b) or _names_code_of(b, a)
     if distance is not None and distance <= BLOCK_LINES:
         return "block" if linked or _feeds(a, b) or _specific(a, b) else "unrelated"
+    if distance is not None and distance <= FUNCTION_LINES and _one_subject(a, b) and _specific(a, b):
+        return "block"
     return "linked" if linked else "far" if _specific(a, b) else "unrelated"
 
 
@@ -92,6 +95,11 @@ def _names_code_of(a: Described, b: Described) -> bool:
     """A name in both quotes is no link: that is how one mistake made twice looks."""
     theirs = read(b.quote).names | _code(b.quote).defined
     return not (theirs - _code(a.quote).names).isdisjoint(_mentions(a.title, a.evidence))
+
+
+def _one_subject(a: Described, b: Described) -> bool:
+    """Whether both titles name one thing, most often the function, that neither merely repeats from its quote."""
+    return bool(read(a.title).names & read(b.title).names - _code(a.quote).names - _code(b.quote).names)
 
 
 def _feeds(a: Described, b: Described) -> bool:

@@ -94,7 +94,9 @@ KINDS = {
         r"|inject\w* sql"
     ),
     "command injection": (
-        r"(?:command|shell|os) injection|shell ?= ?true|(?:a|the|to|system) shell\b|os\.system"
+        r"(?:command|shell|os) injection|shell ?= ?true|os\.system"
+        r"|(?:to|into|through|via|by|in|with|reach\w*|hands?|gives?) (?:a |the )?(?:system )?shell\b"
+        r"|shell (?:is )?(?:given|handed|passed|gets|receives|runs|interprets|expands|executes)"
         r"|shell (?:command|metachar)|arbitrary (?:\w+ )?commands?|命令注入"
     ),
     "code injection": (

@@ -233,3 +233,25 @@ def test_findings_of_one_model():
         for a, b in product(ours, theirs)
     )
     assert f1 >= 0.95
+
+
+def test_speaking_of_the_shell_does_not_second_an_injection():
+    hit = at("Command injection through a variable passed to a shell", quote='line = fmt.Sprintf("%s %s", env, line)')
+    other = at("openTerminal ignores a login error and starts the shell without its token.", quote="log(err)", line=7)
+    assert compare(hit, other) != "same"
+
+
+def test_one_defect_blamed_on_two_lines_of_a_long_function_is_one():
+    scroll = at(
+        "dragCard scrolls by page coordinates but then drops at them as viewport coordinates, in the wrong column.",
+        "After the scroll the target has moved within the viewport, so the drop lands elsewhere. Subtract the offset.",
+        "board.scroll(left, top)",
+    )
+    drop = at(
+        "dragCard scrolls the board and then drops at the unadjusted position.",
+        "The position is in page coordinates and the pointer takes viewport ones, so after a scroll it misses.",
+        "pointer.release(position)",
+        line=40,
+    )
+    assert compare(scroll, drop) == "same"
+    assert compare(scroll, replace(drop, line=400)) != "same"
