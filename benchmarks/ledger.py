@@ -136,9 +136,13 @@ def measure(words: str, folder: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - began, peak)
 
 
-def measure_all(folder: Path, empty: Path, repeat: int) -> tuple[dict[str, Cost], float]:
+def measure_rebuild(folder: Path) -> Cost:
     (folder / ".git" / "blindjury" / "ledger" / "index.sqlite").unlink(missing_ok=True)
-    costs = {"rebuild": measure("ledger list", folder)}
+    return measure("ledger list", folder)
+
+
+def measure_all(folder: Path, empty: Path, repeat: int) -> tuple[dict[str, Cost], float]:
+    costs = {"rebuild": min(measure_rebuild(folder) for _ in range(repeat))}
     costs["first JSON list after a rebuild"] = measure("ledger list --format json", folder)
     for name, (words, _) in COMMANDS.items():
         costs[name] = min(measure(words, folder) for _ in range(repeat))

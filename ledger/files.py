@@ -65,7 +65,7 @@ class Files:
 
     def read(self, record_id: str) -> bytes | None:
         try:
-            with self.path(record_id).open("rb") as file:
+            with open(f"{self._records}/{record_id[:2]}/{record_id}.jsonl", "rb") as file:  # noqa: PTH123 - quicker
                 return file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES + 1))
         except (FileNotFoundError, IsADirectoryError):
             return None

@@ -12,7 +12,8 @@ from .fold import Step, fold
 from .standing import Standing
 
 _LINEAGE = 32  # generations of fixes; the limit only ends a forged cycle
-_BATCH = 5000
+_BATCH = 10_000
+_STORED_AT_ONCE = 500
 
 _STEPS = """
 SELECT e.finding, r.scope, r.clock, r.at, r.id, e.position, e.type, e.body, e.withheld,
@@ -90,7 +91,7 @@ def store(connection: sqlite3.Connection, ids: Collection[bytes]) -> None:
         if (standing := standing_of(connection, scope, steps))
     )
     # Table by table, which keeps each one's pages in the processor's cache.
-    while batch := list(islice(folded, _BATCH // 10)):
+    while batch := list(islice(folded, _STORED_AT_ONCE)):
         (last,) = connection.execute("SELECT coalesce(max(n), 0) FROM standings").fetchone()
         rows, bodies, words = [], [], []
         for number, (finding, scope, standing, steps) in enumerate(batch, last + 1):
