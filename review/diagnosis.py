@@ -215,6 +215,7 @@ def _ledger(folder: Path) -> Items:
 def _extras() -> Items:
     absent = [extra for extra, module in _EXTRAS.items() if find_spec(module) is None]
     if absent:
-        yield Item("extras", "note", f"not installed: {', '.join(absent)}", f"Install blindjury[{','.join(absent)}].")
+        advice = f"In a clone of blindjury: pip install '.[{','.join(absent)}]'"
+        yield Item("extras", "note", f"not installed: {', '.join(absent)}", advice)
     else:
         yield Item("extras", "ok", ", ".join(_EXTRAS))

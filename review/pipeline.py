@@ -12,7 +12,7 @@ from .jury.verdict import blocking_reasons, blocks
 from .result import Result
 from .session import Session
 
-CHECKS_ONLY = "Checks only: no model read this change."
+CHECKS_ONLY = "Checks only: a few dozen narrow rules ran, and no model examined the logic."
 NOTHING = "Nothing to review."
 
 

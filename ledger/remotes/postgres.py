@@ -29,7 +29,8 @@ class Postgres:
             import psycopg
             from psycopg.conninfo import conninfo_to_dict
         except ImportError as error:
-            raise LedgerError("syncing to PostgreSQL needs the extra: pip install 'blindjury[postgres]'") from error
+            advice = "in a clone of blindjury: pip install '.[postgres]'"
+            raise LedgerError(f"syncing to PostgreSQL needs the extra blindjury[postgres]; {advice}") from error
         try:
             self._options: dict[str, Any] = {"connect_timeout": 15, **conninfo_to_dict(url)}
         except (psycopg.Error, UnicodeError):

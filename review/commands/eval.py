@@ -66,7 +66,7 @@ def evaluate(
     format: Format = DataFormat.terminal,
     output: Output = None,
 ) -> None:
-    """Measure a setting on labelled changes: precision, recall, false alarms, cost and time.
+    """Score a setting on labelled changes: precision, recall, cost.
 
     Exit code: 0 every review was complete, 2 bad usage, 3 some review was incomplete.
     """

@@ -30,7 +30,7 @@ def init(
     ] = None,
     format: Format = DataFormat.terminal,
 ) -> None:
-    """Set a repository up: a workflow, starter settings and a pre-push hook. No existing file is changed."""
+    """Write a workflow, starter settings and a pre-push hook. No existing file is changed."""
     from ..change.repository import Repository
     from ..errors import UsageError
     from ..report.plain import plain

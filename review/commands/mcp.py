@@ -16,7 +16,7 @@ def mcp(config: Config = None) -> None:
     from ..errors import UsageError
 
     if find_spec("mcp") is None:
-        raise UsageError("the MCP server needs the extra `mcp`: pip install 'blindjury[mcp]'")
+        raise UsageError("the MCP server needs the extra blindjury[mcp]; in a clone of blindjury: pip install '.[mcp]'")
     from ..mcp_server.server import serve
 
     serve(Path.cwd(), config)

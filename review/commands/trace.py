@@ -23,7 +23,7 @@ def trace(
     config: Config = None,
     format: Format = DataFormat.terminal,
 ) -> None:
-    """Show a run's requests, replies, tool calls and permission decisions."""
+    """Show a run's requests, replies, tool calls and permissions."""
     from ..agent import trace_view as view
     from ..agent.trace import list_traces, read_trace
     from ..change.repository import Repository

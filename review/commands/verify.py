@@ -28,7 +28,7 @@ def verify(
     format: Report = ReportFormat.terminal,
     output: Output = None,
 ) -> None:
-    """Ask whether a change does what its spec asks, requirement by requirement.
+    """Rule on whether a change meets each requirement of its spec.
 
     Exit code: 0 every requirement is met, 1 one is not, 2 bad usage or a missing document, 3 incomplete.
     """
