@@ -90,14 +90,16 @@ def _gravity(claim: Claim) -> int:
     return RANK[claim.severity]
 
 
-def copies(a: Claim, b: Claim) -> bool:
-    """Two copies of one line are two defects, however alike they are described."""
+def distinct(a: Claim, b: Claim) -> bool:
+    """Two copies of one line are two defects, however alike they are described. So are two hits of the checks."""
     here, there = a.place, b.place
+    if a.voice.role == b.voice.role == "check":
+        return (here, a.voice.judge) != (there, b.voice.judge)
     return here.quote == there.quote and here.side == there.side and (here.path, here.line) != (there.path, there.line)
 
 
 def same_defect(a: Claim, b: Claim) -> bool:
-    return not copies(a, b) and _likeness(a.described, b.described) >= SAME
+    return not distinct(a, b) and _likeness(a.described, b.described) >= SAME
 
 
 # Agreement is worked out anew whenever more is heard, mostly from the same claims.
@@ -132,7 +134,7 @@ def _merge(claims: Sequence[Claim], links: Sequence[Link]) -> list[list[Claim]]:
         pairs = [(min(x, y), max(x, y)) for x in group[a] for y in group[b]]
         # Half of all pairs must match, or one vague claim would chain two defects into a false quorum.
         agreed = certain or 2 * sum(same_defect(first[x], first[y]) for x, y in pairs) >= len(pairs)
-        if agreed and not any(copies(first[x], first[y]) for x, y in pairs):
+        if agreed and not any(distinct(first[x], first[y]) for x, y in pairs):
             merged = group[a] | group[b]
             for index in merged:
                 group[index] = merged

@@ -4,12 +4,14 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from ...lenses.paths import is_test
 from ..change.freeze import between
 from ..change.listing import listing
 from ..change.masked import masked
 from ..change.model import FileChange, Hunk
 from ..change.shards import Piece, split
 from ..change.texts import compare
+from ..fix.patches import signed_lines
 from ..session import Session
 from .identity import Known
 
@@ -34,6 +36,14 @@ class Edits:
 
     def reverted(self, known: Known, path: str) -> bool:
         return any(path in (file.path, file.old_path) for file in self._files(known) or ())
+
+    def holds(self, patch: str) -> bool:
+        """Whether the code has all that the patch adds, tests aside. A patch that only deletes leaves no trace."""
+        code = self._session.plan.code
+        added = [(path, text) for path, sign, text in signed_lines(patch) if sign == "+" and not is_test(path)]
+        return bool(added) and all(
+            (file := code.file(path)) and text in map(str.strip, file.lines) for path, text in added
+        )
 
     def unfixed(self, known: Known) -> dict[str, str]:
         """The digests, before the edit, of the files that it took to fix this. If they all return, it was undone."""

@@ -166,6 +166,8 @@ def _sameness(code: Code, defect: Defect, earlier: Known) -> float:
         if place and place.side == claim.place.side and place.line <= claim.place.end and claim.place.line <= place.end:
             # On the very same code, rewording is likelier than a second defect, so doubt is enough.
             best = max(best, 2 + said if said >= UNCLEAR else 0)
+        elif place and claim.voice.role == "check" and any(vote.role == "check" for vote in finding.votes):
+            continue  # a check points at one exact line, so a hit on another is another defect
         elif place and squeeze(claim.place.quote) != squeeze(finding.quote):
             near = max(likeness(claim.described, then) for then in before)
             best = max(best, 1 + near if near >= SAME else 0)

@@ -10,7 +10,7 @@ from ..agent.loop import Agent
 from ..agent.question import Question, Seat
 from ..models.protocol import ModelError
 from . import prompts
-from .agreement import Defect, Link, copies
+from .agreement import Defect, Link, distinct
 from .claims import Claim
 from .matching import compare, likeness
 from .recall import Recall, Remembered, key_of
@@ -25,7 +25,7 @@ def doubtful_pair(ours: Iterable[Claim], theirs: Sequence[Claim]) -> Link | None
         (a, b)
         for a in ours
         for b in theirs
-        if a.voice.voter != b.voice.voter and not copies(a, b) and compare(a.described, b.described) != "different"
+        if a.voice.voter != b.voice.voter and not distinct(a, b) and compare(a.described, b.described) != "different"
     ]
     return max(pairs, key=lambda pair: likeness(pair[0].described, pair[1].described), default=None)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ...ledger.events import OPEN, Finding, Ruling, Status, Vote
+from ...ledger.events import OPEN, Finding, FixAttempt, Ruling, Status, Vote
 from ..session import Session
 from .claims import Said
 from .edits import Edits
@@ -155,9 +155,17 @@ class Revisit:
     def _rule(self, known: Known, status: Status, reason: str, votes: Sequence[Vote] = ()) -> None:
         by = ", ".join(self._change.authors) if status == "fixed" else ""
         unfixed = self._edits.unfixed(known) if status == "fixed" else {}
+        adopted = self._adopted(known) if status == "fixed" else None
+        by, proven = (adopted.fixer, adopted.proven) if adopted else (by, False)
         self.rulings.append(
-            Ruling(known.finding.id, status, reason, tuple(votes), by, surroundings=known.surroundings, unfixed=unfixed)
+            Ruling(known.finding.id, status, reason, tuple(votes), by, proven, known.surroundings, unfixed)
         )
+
+    def _adopted(self, known: Known) -> FixAttempt | None:
+        """The fixer's verified fix, if that is what reached the code: as a suggestion, a commit or a saved patch."""
+        events = (entry.event for entry in reversed(self._session.ledger.story(known.finding.id)))
+        verified = (one for one in events if isinstance(one, FixAttempt) and one.outcome == "verified")
+        return next((attempt for attempt in verified if self._edits.holds(attempt.patch)), None)
 
 
 def _undescribed(finding: Finding) -> Finding:

@@ -173,3 +173,6 @@ def test_a_fix_is_proven_in_the_sandbox_out_of_reach_of_the_jobs_keys(pull):
     assert job.code == 0 and "proven by a test that failed before it" in pull.summary
     assert "already failing" not in job.out + pull.summary
     assert pull.github.git("show", "feature:test_last.py") == LAST_TEST.strip()
+    pull.author.run("ledger", "sync")
+    (finding,) = pull.author.run("audit", "--since", "2020-01-01", "--format", "json").json["findings"]
+    assert (finding["now"]["status"], finding["now"]["proven"]) == ("fixed", True)

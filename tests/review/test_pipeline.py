@@ -192,6 +192,20 @@ def test_no_model_makes_the_checks_the_jury_and_says_so(repo):
     assert "Checks only" in " ".join(outcome.json["reasons"])
 
 
+def test_each_hit_is_a_finding_and_dismissing_one_covers_no_other(repo):
+    more = "\n\ndef load(s):\n    return eval(s)\n\n\ndef start(job):\n    subprocess.call(job, shell=True)\n"
+    repo.write({"tool.py": SHELL})
+    first = only(repo.run("review", "--no-model", "--format", "json"))
+    assert repo.run("triage", first["id"], "dismiss", "--reason", "A constant.").code == 0
+    repo.write({"tool.py": SHELL + more})
+    findings = repo.run("review", "--no-model", "--format", "json").json["findings"]
+    assert sorted((one["line"], one["status"]) for one in findings) == [
+        (5, "dismissed"),
+        (9, "confirmed"),
+        (13, "confirmed"),
+    ]
+
+
 def test_a_check_is_one_more_vote_and_judges_do_not_see_it(jury):
     jury.repo.commit({"tool.py": SHELL})
     injection = {

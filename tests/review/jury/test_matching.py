@@ -255,3 +255,10 @@ def test_one_defect_blamed_on_two_lines_of_a_long_function_is_one():
     )
     assert compare(scroll, drop) == "same"
     assert compare(scroll, replace(drop, line=400)) != "same"
+
+
+def test_two_kinds_of_injection_a_few_lines_apart_are_two_defects():
+    evidence = "The {} comes from the request and reaches {} unchecked, so crafted input runs on the server. {}"
+    shell = at("Command injection in run", evidence.format("cmd", "subprocess.run", "Pass a list of arguments."), SHELL)
+    code = at("Code injection in load", evidence.format("text", "eval", "Parse it as data."), "eval(text)", line=18)
+    assert compare(shell, code) != "same"
