@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
 
 from ...ledger.events import RANK, Finding, Severity, Status
 from .claims import Claim, Clearance
-from .code import Code
-from .matching import SAME, Described, compare, likeness
+from .code import Code, Place
+from .matching import SAME, UNCLEAR, Described, compare, likeness
+from .nearness import other_kinds
 from .shortlist import shortlist
 
 Link = tuple[Claim, Claim]  # two claims that are known to be of one defect
@@ -110,7 +112,7 @@ def agree(
     claims: Iterable[Claim], cleared: Iterable[Clearance], quorum: int, links: Iterable[Link] = ()
 ) -> list[Defect]:
     """The defects, gravest first. Nothing depends on the order in which claims arrived."""
-    groups = _merge(sorted(set(claims)), sorted(links))
+    groups = _without_echoes(_merge(sorted(set(claims)), sorted(links)), quorum)
     objections = _objections(groups, sorted(set(cleared)))
     defects = [Defect(tuple(group), tuple(objections[index]), quorum) for index, group in enumerate(groups)]
     return sorted(defects, key=lambda defect: (-RANK[defect.severity], defect.claims))
@@ -145,6 +147,30 @@ def _merge(claims: Sequence[Claim], links: Sequence[Link]) -> list[list[Claim]]:
         if one in number and other in number:
             join(number[one], number[other], certain=True)
     return [sorted(claim for index in members for claim in wordings[index]) for members in sorted(set(group), key=min)]
+
+
+def _without_echoes(groups: Sequence[list[Claim]], quorum: int) -> list[list[Claim]]:
+    """Each lens describes a defect in its own terms. Only confirmed ones are joined on doubt, so it adds no vote."""
+    kept: list[list[Claim]] = []
+    confirmed_at: dict[Place, list[list[Claim]]] = defaultdict(list)
+    for group in groups:
+        defect = Defect(tuple(group), (), quorum)
+        here = confirmed_at[defect.lead.place] if defect.status == "confirmed" else []
+        if first := next((other for other in here if _echoes(group, other)), None):
+            first[:] = sorted(first + group)
+        else:
+            here.append(group)
+            kept.append(group)
+    return kept
+
+
+def _echoes(ours: Sequence[Claim], theirs: Sequence[Claim]) -> bool:
+    """Judges who reported both under one lens saw two defects."""
+    pairs = [(a, b) for a in ours for b in theirs]
+    if any(a.voice.lens == b.voice.lens or distinct(a, b) for a, b in pairs):
+        return False
+    described = [(a.described, b.described) for a, b in pairs]
+    return fmean(0.0 if other_kinds(*pair) else _likeness(*pair) for pair in described) >= UNCLEAR
 
 
 def _objections(groups: Sequence[Sequence[Claim]], cleared: Sequence[Clearance]) -> dict[int, list[Clearance]]:

@@ -58,7 +58,7 @@ def relation(a: Described, b: Described) -> Relation:
         return "near"
     if (plain(a.title), plain(a.evidence)) == (plain(b.title), plain(b.evidence)) and not _defines(a, b):
         return "copies"
-    if _other_kinds(a, b):
+    if other_kinds(a, b):
         return "unrelated"
     linked = _defines(a, b) or _names_code_of(a, b) or _names_code_of(b, a)
     if distance is not None and distance <= BLOCK_LINES:
@@ -99,7 +99,7 @@ def _names_code_of(a: Described, b: Described) -> bool:
     return not (theirs - _code(a.quote).names).isdisjoint(_mentions(a.title, a.evidence))
 
 
-def _other_kinds(a: Described, b: Described) -> bool:
+def other_kinds(a: Described, b: Described) -> bool:
     ours, theirs = read(a.title).kinds, read(b.title).kinds
     return bool(ours and theirs) and ours.isdisjoint(theirs)
 

@@ -108,3 +108,26 @@ def test_only_new_findings_of_medium_severity_keep_a_sweep_going():
     assert swept([[(2, "high")]] * 4, 4).passes == 3
     endless = swept([[(2, "high")], [], [(16, "high")], [(24, "high")]], 4)
     assert (endless.passes, endless.rising) == (4, True)
+
+
+ESCAPES = (
+    "f0 lets a caller reach any row",
+    "The query is not limited to the caller's account, so rows of others leak.",
+)
+WRONG_ROWS = ("f0 gives totals for every account", "The rows have no owner filter, which inflates the figures.")
+
+
+def seen_by(judges, lens, words):
+    return [claim(2, Voice(judge, lens), "high", words) for judge in judges]
+
+
+def test_one_defect_confirmed_under_two_lenses_is_said_once():
+    security = seen_by("ab", "security", ESCAPES)
+    assert len(agree(security + seen_by("ab", "reliability", WRONG_ROWS), (), 2)) == 1
+    assert len(agree(security + seen_by("ab", "security", WRONG_ROWS), (), 2)) == 2
+    assert len(agree(seen_by("ab", "security", WORDS[0]) + seen_by("ab", "resilience", WORDS[2]), (), 2)) == 2
+
+
+def test_doubt_between_lenses_makes_no_quorum():
+    defects = agree(seen_by("a", "security", ESCAPES) + seen_by("b", "reliability", WRONG_ROWS), (), 2)
+    assert [defect.status for defect in defects] == ["suspect", "suspect"]
