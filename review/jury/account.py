@@ -9,7 +9,9 @@ from ...ledger.standing import Standing
 from ...ledger.times import stamp
 from ..session import Session
 from .agreement import Defect
+from .code import Code
 from .identity import Known, follow, new_id, recognise
+from .inheritance import inherited
 from .revisit import lapsed
 from .verdict import in_order
 
@@ -30,7 +32,9 @@ def known_findings(session: Session, defects: Sequence[Defect]) -> list[Known]:
     paths = {claim.place.path for defect in defects for claim in defect.claims}
     paths |= {old for old, new in code.renamed.items() if new in paths}
     others = [standing for standing in ledger.standings(paths=paths) if standing.finding.id not in ids] if paths else []
-    return follow(code, [*ours, *others], ids)
+    bequeathed = inherited(session, ids)
+    taken = {earlier.finding.id for earlier in bequeathed}
+    return [*bequeathed, *(one for one in follow(code, [*ours, *others], ids) if one.finding.id not in taken)]
 
 
 def unmentioned(session: Session, defects: Sequence[Defect], known: Sequence[Known]) -> list[Known]:
@@ -67,6 +71,7 @@ def settle(
     concerned = [earlier for earlier in known if earlier.ours or earlier.finding.id in sightings]
     carried = [earlier for earlier in concerned if earlier.finding.id not in sightings]
     events: list[Finding | Move | Ruling] = [
+        *(_taken_over(code, earlier) for earlier in concerned if earlier.inherited),
         *(_lapse(earlier) for earlier in concerned if lapsed(earlier)),
         *sightings.values(),
         *(move for earlier in carried if (move := _move(earlier))),
@@ -98,6 +103,11 @@ def _unused_id(session: Session, finding: Finding, taken: Collection[str]) -> st
     while session.ledger.standings(ids=[name := new_id(finding, used)]):
         used.add(name)
     return name
+
+
+def _taken_over(code: Code, earlier: Known) -> Finding:
+    """Code that was edited keeps its old digest, so that it is still due to be re-judged."""
+    return code.situate(earlier.finding, earlier.place) if earlier.place and not earlier.edited else earlier.finding
 
 
 def _lapse(earlier: Known) -> Ruling:

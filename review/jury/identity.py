@@ -25,6 +25,7 @@ class Known:
     place: Place | None  # None when its code is gone
     surroundings: str
     unfixed: bool  # every file that its fix edited is as it was before the fix
+    inherited: bool = False  # it becomes this change's in this run
 
     @property
     def finding(self) -> Finding:

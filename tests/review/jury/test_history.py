@@ -69,6 +69,33 @@ def test_it_blocks_only_its_own_change(jury, found):
     assert again(jury) == (0, {})
 
 
+@pytest.mark.parametrize(
+    "command", [("branch", "-m", "renamed"), ("checkout", "-q", "--detach"), ("checkout", "-q", "-b", "stacked")]
+)
+def test_it_still_blocks_when_its_commits_go_by_another_name(jury, found, command):
+    jury.repo.git(*command)
+    jury.repo.commit({"cart.py": "import os\n" + AFTER})
+    assert statuses(again(jury)) == (1, {found: "confirmed"})
+    jury.repo.commit({"cart.py": FIXED})
+    assert statuses(again(jury, says=rules("fixed"))) == (0, {found: "fixed"})
+
+
+def test_it_is_re_judged_when_its_function_was_edited_under_another_name(jury, found):
+    jury.repo.git("branch", "-m", "renamed")
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = len(items) - 1")})
+    assert statuses(again(jury, "--no-model")) == (1, {found: "confirmed"})
+    assert statuses(again(jury, says=rules("fixed"))) == (0, {found: "fixed"})
+
+
+def test_it_does_not_block_work_that_only_builds_on_it_or_shares_its_line(jury, found):
+    jury.repo.git("checkout", "-q", "-b", "stacked")
+    jury.repo.commit({"cart.py": AFTER + "\nLIMIT = 3\n"})
+    assert again(jury, "--base", "feature") == (0, {})
+    jury.repo.git("checkout", "-q", "-b", "other", "main")
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = -1")})
+    assert again(jury) == (0, {})
+
+
 def test_two_copies_of_a_line_are_two_findings_and_are_fixed_apart(jury):
     twice = AFTER + LAST.replace("last", "final")
     jury.repo.commit({"cart.py": twice})
