@@ -220,3 +220,34 @@ KINDS = {
     "transaction": r"transaction|roll(?:ed)? ?back|partial (?:write|update)",
     "encoding": r"encoding|utf ?8|unicode|charset",
 }
+
+# Kinds that are as often the cause or symptom of another. A text that names any other kind implies nothing.
+SYMPTOMS = frozenset({"empty input", "out of range", "code injection", "unlimited", "unhandled error"})
+
+_TAINTED = r"(?:un|not )(?:saniti|escaped|quoted)|injection|attacker controls"
+
+# A cause, a symptom or a remedy names a kind only on code that bears it out: (kind, the quoted code, the words).
+IMPLIED = (
+    ("division by zero", r"[\w)\]] (?://?|%)=? [a-z_(]", r"empty|(?:is|be|of|for) (?:0|zero)\b|no (?:items|elements)"),
+    (
+        "off by one",
+        r"\[[^\]]*(?:len|size|count|\+ ?1)|(?:len\(\w+\)|length|size\(\)) ?\+ ?1|<= ?(?:len\(|\w+\.(?:len|size))",
+        r"^(?!.*(?:empty|negative)).*?(?:index ?error|out ?of ?(?:range|bounds)|overrun|too (?:many|high|far)"
+        r"|wrong (?:\w+ )?(?:index|bound))",
+    ),
+    ("out of range", r"\w\[ ?[01]\]", r"empty|length check"),
+    ("missing key", r"\w\[[\"']", r"absent|(?:if|when) \w+ is missing|not (?:be )?(?:set|present)"),
+    ("null", r"^[^(]*\w\.\w+;?$", r"attribute ?error|(?:if|when) \w+ is (?:missing|not found)"),
+    ("sql injection", r"\b(?:select .* from|insert into|update .* set|delete from)\b", _TAINTED),
+    (
+        "command injection",
+        r"os\.(?:system|popen)|shell ?= ?true",
+        rf"{_TAINTED}|code execution|rce\b|run\w* (?:\w+ )?commands",
+    ),
+    ("deserialization", r"pickle\.load|yaml\.load", r"code execution|rce\b|arbitrary (?:\w+ )?code"),
+    ("path traversal", r"\bopen\(|path\.join", r"\.\./|(?:un|not )saniti"),
+    ("leak", r"\bopen\(", r"with (?:statement|block)|context manager"),
+    ("swallowed error", r"\b(?:except|catch|pass)\b", r"silent|hides?\b"),
+    ("timeout", r"requests\.|urlopen|fetch\(", r"hangs?\b|unbounded wait"),
+    ("endless loop", r"while ?\(?true", r"retry (?:limit|cap)|never gives up"),
+)

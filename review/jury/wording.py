@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from .vocabulary import FILLER, KINDS, SYNONYMS
+from .vocabulary import FILLER, IMPLIED, KINDS, SYMPTOMS, SYNONYMS
 
 # Bounds the cost of a reply that rambles; the claim is made long before this.
 MAX_CHARACTERS = 2000
+_HEADLINE = 80
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
@@ -43,7 +44,16 @@ def read(text: str) -> Wording:
 
 
 def claimed_kinds(text: str, quote: str) -> frozenset[str]:
-    """The kinds of defect that the text names. One that only echoes the code (`shell=True`) yields to any other."""
+    """The kinds of defect that the text names, or that its first words imply on this code."""
+    named = _named_kinds(text, quote)
+    if not quote or named - SYMPTOMS:
+        return named
+    code, headline = _spaced(plain(quote)), _spaced(plain(text))[:_HEADLINE]
+    return named | {kind for kind, where, words in _implied() if words.search(headline) and where.search(code)}
+
+
+def _named_kinds(text: str, quote: str) -> frozenset[str]:
+    """One that only echoes the code (`shell=True`) yields to any other."""
     echoed = read(quote).kinds & read(text).kinds
     if not echoed:
         return read(text).kinds
@@ -104,3 +114,8 @@ def _synonyms() -> dict[str, str]:
 @cache
 def _kinds() -> dict[str, re.Pattern[str]]:
     return {kind: re.compile(rf"(?<![a-z0-9_])(?:{pattern})") for kind, pattern in KINDS.items()}
+
+
+@cache
+def _implied() -> list[tuple[str, re.Pattern[str], re.Pattern[str]]]:
+    return [(kind, re.compile(code), re.compile(rf"(?<![a-z0-9_])(?:{words})")) for kind, code, words in IMPLIED]
