@@ -51,6 +51,8 @@ def read_reply(text: str, key: str) -> dict[str, Any]:
         answers = [data for data, start, end in keyed if _stands_alone(text, start, end)]
         if not answers:
             raise ValueError("it mentions a JSON object inside a sentence, but gives none as the answer")
+        if any(data.get("error") for data in answers):
+            raise ValueError('it reports an "error" and nothing else')
         answers = [data for data in answers if any(data.values())] or answers[-1:]
     if any(data != answers[0] for data in answers):
         raise ValueError("it holds several different answers")

@@ -89,6 +89,9 @@ class FileCode:
         changed = not self._touched.isdisjoint(range(line, end + 1))
         return Place(self.path, "new", line, end, changed, line, _verbatim(self.lines[line - 1 : end], quote))
 
+    def has_line(self, number: int) -> bool:
+        return number <= len(self.lines) or number in self._anchors
+
     def places(self) -> list[Place]:
         """One for each line of the diff."""
         return [

@@ -22,7 +22,9 @@ def admit(code: Code, statements: Iterable[Said], *, remembered: bool = False) -
         voice, statement = said.voice, said.statement
         if said.cleared:
             if path := code.resolve(statement.path):
-                heard.cleared.append(Clearance(path, statement.line, voice, statement.title, statement.evidence))
+                # It has no quote to correct its line by, so a line that is not there counts as none given.
+                line = statement.line if code[path].has_line(statement.line) else 0
+                heard.cleared.append(Clearance(path, line, voice, statement.title, statement.evidence))
         elif place := locate(code, statement):
             causes = code.find_changed(statement.cause) if not place.changed and _telling(statement.cause) else []
             heard.claims.append(

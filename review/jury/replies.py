@@ -8,6 +8,7 @@ from ...ledger.events import RANK, Severity
 
 _TITLE_LIMIT = 600
 _TEXT_LIMIT = 4000
+_UNTITLED = "(no description)"  # in the ledger, an empty title means that the text was withheld
 _OTHER_WORDS: dict[str, Severity] = {
     "blocker": "critical",
     "major": "high",
@@ -95,6 +96,6 @@ def _statement(item: dict[str, Any], severity: Severity = "low") -> Statement:
         return str(item.get(field) or "").strip()[:limit]
 
     digits = re.search(r"\d{1,9}", text("line"))
-    title = " ".join((text("title", _TITLE_LIMIT) or text("evidence", 120)).split())
+    title = " ".join((text("title", _TITLE_LIMIT) or text("evidence", 120) or _UNTITLED).split())
     line = int(digits[0]) if digits else 0
     return Statement(text("path"), line, title, text("evidence"), text("quote"), severity, text("cause"))

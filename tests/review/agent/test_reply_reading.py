@@ -106,3 +106,9 @@ def test_no_cut_of_a_reply_is_read(before):
 def test_valid_json_is_read_unchanged(findings, escaped):
     text = json.dumps({"findings": findings}, ensure_ascii=escaped)
     assert read_reply(f"Here:\n{text}", "findings") == {"findings": findings}
+
+
+def test_an_empty_answer_beside_an_error_is_no_approval():
+    with pytest.raises(ValueError, match="error"):
+        read_reply('{"findings": [], "error": "rate limited"}', "findings")
+    assert read_reply('{"findings": [], "error": null}', "findings")["findings"] == []

@@ -97,3 +97,16 @@ def test_a_small_models_spelling_is_understood():
 def test_malformed_findings_are_never_no_findings(findings):
     with pytest.raises(ValueError, match="must be"):
         read_opinion({"findings": findings})
+
+
+@pytest.mark.parametrize(("given", "kept"), [(4, 4), (12, 12), (40, 0)])
+def test_a_clearance_past_the_end_of_the_file_is_heard_without_its_line(given, kept):
+    old, new = MemorySnapshot({"pay.py": OLD}), MemorySnapshot({"pay.py": NEW})
+    code = Code(Change("commits", "x", (compare("pay.py", OLD, NEW),), old, new))
+    heard = admit(code, [Said(Voice("a", "security"), Statement("pay.py", given, "title", ""), True)])
+    assert [clearance.line for clearance in heard.cleared] == [kept]
+
+
+def test_a_finding_without_words_still_has_a_title():
+    bare = {"path": "pay.py", "line": 4, "quote": "fee = 1", "severity": "high", "title": " ", "evidence": ""}
+    assert read_opinion({"findings": [bare]}).findings[0].title == "(no description)"
