@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -57,11 +57,12 @@ def run(commands: Mapping[str, str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    asked = sys.argv[1] if len(sys.argv) > 1 else ""
+    args = _command_first(sys.argv[1:])
+    asked = args[0] if args else ""
     try:
         command = typer.main.get_command(build({asked: commands[asked]} if asked in commands else commands))
         add_shortcuts(command)
-        command(prog_name="blindjury")
+        command(args, prog_name="blindjury")
     except (UsageError, LensError, LedgerError) as error:
         _fail(str(error), 2)
     except Exception as error:  # noqa: BLE001
@@ -71,6 +72,22 @@ def run(commands: Mapping[str, str]) -> None:
         _fail(f"failed with {type(error).__name__}: {error} (BLINDJURY_DEBUG=1 shows where)", 3)
     finally:
         gc.freeze()  # or they are all searched again on the way out
+
+
+def _command_first(args: Sequence[str]) -> list[str]:
+    """Scripts also put the options that every command shares before the command, or before its subcommand."""
+    words: list[str] = []
+    shared: list[str] = []
+    rest = list(args)
+    while rest and len(words) < 2:
+        if rest[0].partition("=")[0] in ("--config", "--format"):
+            taken = 1 if "=" in rest[0] else 2
+            shared, rest = shared + rest[:taken], rest[taken:]
+        elif rest[0].startswith("-"):
+            break
+        else:
+            words.append(rest.pop(0))
+    return [*words, *shared, *rest]
 
 
 def _fail(message: str, code: int) -> NoReturn:

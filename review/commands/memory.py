@@ -14,10 +14,16 @@ from .output import emit, emit_json
 if TYPE_CHECKING:
     from ..memory.notebook import Notebook, Status
 
-app = typer.Typer(help="Keep and look up the team's decisions.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Keep and look up the team's decisions.", rich_markup_mode=None)
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A note's id, any unique start of it, or its topic.")]
 Limit = Annotated[int, typer.Option("--limit", metavar="N", min=0, help="At most N; 0 for all.")]
+
+
+@app.callback(invoke_without_command=True)
+def default(context: typer.Context, config: Config = None, format: Format = DataFormat.terminal) -> None:
+    if context.invoked_subcommand is None:
+        list_notes(format=format, config=config)
 
 
 @app.command("add")

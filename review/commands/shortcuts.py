@@ -25,8 +25,10 @@ def _with_shortcut(param: Any, validate: Callable[[Any, Any], Any]) -> Callable[
     def process_value(ctx: Any, value: Any) -> Any:
         if value is None:
             value = () if param.multiple or param.nargs == -1 else None
-        elif isinstance(value, str) and value in choices:
-            value = choices[value]
+        elif isinstance(value, str) and choices:
+            if value.lower() not in choices:
+                raise typer.BadParameter(f"{value!r} is not one of {', '.join(choices)}.", ctx, param)
+            value = choices[value.lower()]
         else:
             return validate(ctx, value)
         return param.callback(ctx, param, value) if param.callback else value
