@@ -1,5 +1,6 @@
 """blindjury fix"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -40,13 +41,16 @@ def fix(
     """
     from ..case import Options, local_case
     from ..change.freeze import Target
-    from ..fix.local import fix_open, unsandboxed
+    from ..fix.local import fix_open, reviewed_base, unsandboxed
     from .running import finish, run_case
 
     check_writable(output)
     finish_killed_fixes()
     options = Options(lenses=lens or (), budget_usd=budget)
-    case = local_case(Path.cwd(), Target(base), options, config=config, judges=judge or (), fixing=True)
+    since = partial(local_case, Path.cwd(), options=options, config=config, judges=judge or (), fixing=True)
+    case = since(Target(base))
+    if base is None and (wider := reviewed_base(case)):
+        case = since(Target(wider))
     case = unsandboxed(case) if allow_unsandboxed else case
     finish(run_case(case, lambda session: fix_open(session, ids or ())), format, output)
 

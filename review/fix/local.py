@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...ledger.store import Ledger
 from .. import pipeline
 from ..case import Case
 from ..jury.docket import make_docket
 from ..result import Result
 from ..session import Session
 from .loop import fix, not_confirmed
+
+_RECENT_RUNS = 20
 
 
 def unsandboxed(case: Case) -> Case:
@@ -45,3 +48,15 @@ def _as_remembered(session: Session) -> Session:
             if not make_docket(lowered := replace(plan, passes=passes), session.recall).sittings:
                 return replace(session, plan=lowered)
     return session
+
+
+def reviewed_base(case: Case) -> str | None:
+    """The base of this commit's last review, if it reached further back than the case, as `--base HEAD~1` can."""
+    change = case.change
+    with Ledger(case.home / "ledger") as ledger:
+        runs = ledger.runs(change.key, _RECENT_RUNS)
+    bases = (run.base for run in runs if run.head == change.head and run.kind == "review" and run.files)
+    base = next(bases, None)
+    if base and change.repository and change.base and base != change.base:
+        return base if change.repository.is_ancestor(base, change.base) else None
+    return None

@@ -81,10 +81,18 @@ def _named(session: Session, reviewed: Result, ids: Sequence[str]) -> list[str]:
     statuses = {finding.id: finding.status for finding in reviewed.findings}
     for finding in named:
         if finding not in statuses:
-            raise UsageError(f"{finding} is not a finding of this change ({session.case.change.key}).")
+            raise _elsewhere(session, finding)
         if statuses[finding] not in ("confirmed", "fixed"):
             raise not_confirmed(finding, statuses[finding])
     return named
+
+
+def _elsewhere(session: Session, finding: str) -> UsageError:
+    key, standing = session.case.change.key, session.ledger.find(finding)
+    if key in standing.changes:
+        return UsageError(f"{finding} is in code that this change does not touch. Take it in with --base REF.")
+    seen = ", ".join(standing.changes)
+    return UsageError(f"{finding} is a finding of {seen}, not of this change ({key}). Check out that code first.")
 
 
 def not_confirmed(finding: str, status: str) -> UsageError:

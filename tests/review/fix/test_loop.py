@@ -377,3 +377,21 @@ def test_no_file_is_named_in_two_encodings(jury):
     jury.repo.commit({os.fsdecode(b"caf\xe9/a.txt"): ""})
     result = run_fix(jury, script([GOOD, ("café/test_é.py", "", LAST_TEST)]))
     assert (outcomes(result), "mixture of encodings" in result.fixes[0].reason) == (["rejected"] * 2, True)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_fix_takes_the_base_that_the_commit_was_reviewed_from(jury, named):
+    jury.repo.git("checkout", "-q", "-B", "main")
+    (finding,) = jury.review("--base", "HEAD~1", says=script([GOOD])).json["findings"]
+    assert jury.review().json["findings"] == []
+    outcome = jury.run("fix", *[finding["id"]] * named, says=script([GOOD]))
+    assert (outcome.code, cart(jury)) == (0, FIXED)
+
+
+def test_a_finding_outside_the_change_is_refused_with_the_way_to_reach_it(jury):
+    (finding,) = jury.review(says=script([GOOD])).json["findings"]
+    jury.repo.git("branch", "-f", "main", "feature")
+    jury.repo.commit({"other.py": "x = 1\n"})
+    assert "--base REF" in jury.run("fix", finding["id"]).err
+    jury.repo.git("checkout", "-q", "main")
+    assert "is a finding of branch:feature" in jury.run("fix", finding["id"]).err
