@@ -75,7 +75,7 @@ def test_the_life_of_a_pull_request_and_its_audit(pull):
     }
     dismissed = fates[BY_ZERO["title"]]
     assert (dismissed["by"], dismissed["reason"]) == ("@maintainer", "a group always has its owner")
-    assert "blindjury" in fates[OFF_BY_ONE["title"]]["by"]
+    assert fates[OFF_BY_ONE["title"]]["by"] == "openai-compatible:a"  # the fixer, not whoever pushed its commit
     (landed,) = audit["merges"]["reviewed"]
     assert (landed["commit"], landed["change"], landed["by"], landed["blocking"]) == (merge, "pr:7", "@boss", [])
     assert (audit["summary"]["reviews"], audit["summary"]["approved"], audit["problems"]) == (5, 1, [])
