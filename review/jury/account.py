@@ -116,6 +116,8 @@ def _lapse(earlier: Known) -> Ruling:
 
 def _move(earlier: Known) -> Move | None:
     finding, place = earlier.finding, earlier.place
+    if earlier.inherited and not earlier.edited:
+        return None  # it is recorded where it now stands
     path, line = earlier.path, place.line if place else finding.line
     return Move(finding.id, path, line) if (path, line) != (finding.path, finding.line) else None
 

@@ -130,13 +130,21 @@ def _merge(claims: Sequence[Claim], links: Sequence[Link]) -> list[list[Claim]]:
     alike = [(a, b) for a, b in shortlist(described) if same_defect(first[a], first[b])]
     group = [frozenset({index}) for index in range(len(first))]
 
+    voices = [{claim.voice for claim in wording} for wording in wordings]
+
+    def apart(x: int, y: int) -> bool:
+        # A judge who lists two lines in one reply saw two defects, however alike it describes them.
+        here, there = first[x].place, first[y].place
+        listed = here.path == there.path and not here.overlaps(there) and not voices[x].isdisjoint(voices[y])
+        return listed or distinct(first[x], first[y])
+
     def join(a: int, b: int, *, certain: bool) -> None:
         if group[a] is group[b]:
             return
         pairs = [(min(x, y), max(x, y)) for x in group[a] for y in group[b]]
         # Half of all pairs must match, or one vague claim would chain two defects into a false quorum.
         agreed = certain or 2 * sum(same_defect(first[x], first[y]) for x, y in pairs) >= len(pairs)
-        if agreed and not any(distinct(first[x], first[y]) for x, y in pairs):
+        if agreed and not any(apart(x, y) for x, y in pairs):
             merged = group[a] | group[b]
             for index in merged:
                 group[index] = merged

@@ -30,6 +30,9 @@ class Place:
     anchor: int  # the line of the new file at or nearest to it
     quote: str
 
+    def overlaps(self, other: "Place") -> bool:
+        return (self.path, self.side) == (other.path, other.side) and self.line <= other.end and other.line <= self.end
+
 
 class FileCode:
     """One file: its new text, and the lines that the change deleted from it."""

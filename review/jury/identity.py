@@ -10,6 +10,7 @@ from ...ledger.standing import Standing
 from .agreement import Defect
 from .code import Code, FileCode, Place
 from .matching import SAME, UNCLEAR, Described, likeness, meaning
+from .nearness import share_a_name
 from .quotes import squeeze
 
 _WORDINGS = 6
@@ -164,11 +165,13 @@ def _sameness(code: Code, defect: Defect, earlier: Known) -> float:
             said = SAME if claim.voice.lens in {vote.lens for vote in finding.votes} else 0.0
         else:
             said = max(meaning(claim.described, then) for then in before)
-        if place and place.side == claim.place.side and place.line <= claim.place.end and claim.place.line <= place.end:
+        if place and place.overlaps(claim.place):
             # On the very same code, rewording is likelier than a second defect, so doubt is enough.
             best = max(best, 2 + said if said >= UNCLEAR else 0)
         elif place and claim.voice.role == "check" and any(vote.role == "check" for vote in finding.votes):
             continue  # a check points at one exact line, so a hit on another is another defect
+        elif place and finding.status in ("dismissed", "waived") and not share_a_name(place.quote, claim.place.quote):
+            continue  # a person's decision must not cover for a like mistake on the next line
         elif place and squeeze(claim.place.quote) != squeeze(finding.quote):
             near = max(likeness(claim.described, then) for then in before)
             best = max(best, 1 + near if near >= SAME else 0)

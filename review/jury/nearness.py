@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
 
+from .vocabulary import KEYWORDS
 from .wording import plain, read
 
 NEAR_LINES = 3
@@ -20,6 +21,7 @@ Relation = Literal["same line", "near", "block", "linked", "far", "unrelated", "
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _CALLED = re.compile(r"\b(\w{3,})\(")
 _CONTROL = frozenset({"for", "while", "switch", "catch", "return", "func", "function"})
+_KEYWORDS = _CONTROL | frozenset(KEYWORDS.split())
 _ASSIGNED = re.compile(r"\b(\w+) ?[:+]?=(?!=)")
 _DEFINED = re.compile(
     r"\b(?:def|fn|fun|function|class|func(?: \([^)]*\))?) (\w+)"
@@ -55,7 +57,7 @@ def relation(a: Described, b: Described) -> Relation:
     if _parallel(_code(a.quote), _code(b.quote)):
         return "far" if (_names_file_of(a, b) or _names_file_of(b, a)) and _specific(a, b) else "copies"
     if distance is not None and distance <= NEAR_LINES:
-        return "near"
+        return "unrelated" if _other_subjects(a, b) else "near"
     if (plain(a.title), plain(a.evidence)) == (plain(b.title), plain(b.evidence)) and not _defines(a, b):
         return "copies"
     if other_kinds(a, b):
@@ -97,6 +99,23 @@ def _names_code_of(a: Described, b: Described) -> bool:
     """A name in both quotes is no link: that is how one mistake made twice looks."""
     theirs = read(b.quote).names | _code(b.quote).defined
     return not (theirs - _code(a.quote).names).isdisjoint(_mentions(a.title, a.evidence))
+
+
+def share_a_name(one: str, other: str) -> bool:
+    """Whether two quotes have a variable, field or function in common."""
+    return not _identifiers(one).isdisjoint(_identifiers(other))
+
+
+def _other_subjects(a: Described, b: Described) -> bool:
+    """Each title names something of its own line that the other finding never speaks of."""
+    return not share_a_name(a.quote, b.quote) and all(
+        _identifiers(ours.quote) & _mentions(ours.title, "") - _mentions(theirs.title, theirs.evidence)
+        for ours, theirs in ((a, b), (b, a))
+    )
+
+
+def _identifiers(quote: str) -> set[str]:
+    return {_name(token) for token in _code(quote).tokens if token.isidentifier()} - _KEYWORDS
 
 
 def other_kinds(a: Described, b: Described) -> bool:

@@ -25,6 +25,12 @@ missing wrong check error value call function variable return input user data fa
 loop result
 """
 
+# Words of code that name nothing.
+KEYWORDS = """
+and as await const def elif else except false if in is let new nil none not null or pass raise self this throw true try
+var with
+"""
+
 # One line a meaning. Each word is read as the first of its line.
 SYNONYMS = """
 null nil none undefined nullptr nullable npe

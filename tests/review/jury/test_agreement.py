@@ -131,3 +131,28 @@ def test_one_defect_confirmed_under_two_lenses_is_said_once():
 def test_doubt_between_lenses_makes_no_quorum():
     defects = agree(seen_by("a", "security", ESCAPES) + seen_by("b", "reliability", WRONG_ROWS), (), 2)
     assert [defect.status for defect in defects] == ["suspect", "suspect"]
+
+
+NEIGHBOURS = "total = row.price\nname = user.name\ntry:\n    save()\nexcept OSError:\n    pass\n"
+
+
+def on_neighbours(*said):
+    change = Change(
+        "commits", "x", (compare("n.py", None, NEIGHBOURS),), MemorySnapshot({}), MemorySnapshot({"n.py": NEIGHBOURS})
+    )
+    file = Code(change)["n.py"]
+    made = [Claim(file.at(line, line), Voice(judge, "reliability"), "high", title, "") for judge, line, title in said]
+    return sorted((defect.lead.place.line, defect.status) for defect in agree(made, (), 2))
+
+
+def test_like_defects_that_a_judge_lists_apart_stay_apart():
+    both = [(judge, line, "Null dereference") for judge in "ab" for line in (1, 2)]
+    assert on_neighbours(*both) == [(1, "confirmed"), (2, "confirmed")]
+    assert on_neighbours(*both[:3]) == [(1, "confirmed"), (2, "suspect")]
+
+
+def test_neighbours_make_a_quorum_only_on_one_subject():
+    nulls = on_neighbours(("a", 1, "row may be None"), ("b", 2, "user may be None"))
+    assert nulls == [(1, "suspect"), (2, "suspect")]
+    ((_, status),) = on_neighbours(("a", 5, "OSError is swallowed"), ("b", 6, "pass swallows the error"))
+    assert status == "confirmed"

@@ -113,6 +113,15 @@ def test_another_defect_on_a_dismissed_line_is_a_new_finding(jury, found):
     assert (code, len(findings)) == (1, 2)
 
 
+def test_a_dismissal_does_not_cover_a_like_mistake_on_the_next_line(jury):
+    jury.repo.commit({"cart.py": AFTER + "\n\ndef label(row, user):\n    price = row.price\n    return user.name\n"})
+    null = {"title": "Null dereference", "evidence": ""}
+    (first,) = again(jury, says=report(quote="price = row.price", **null))[1]
+    jury.repo.run("triage", first, "dismiss", "--reason", "Rows always exist")
+    code, findings = again(jury, "--fresh", says=report(quote="return user.name", **null))
+    assert (code, len(findings)) == (1, 2)
+
+
 def test_a_waiver_outlasts_shifted_lines_but_not_an_edit(jury, found):
     jury.repo.run("triage", found, "waive", "--reason", "Next release", "--until", "2999-01-01")
     jury.repo.commit({"cart.py": "import os\n" + AFTER})
