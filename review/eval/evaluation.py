@@ -86,7 +86,7 @@ async def evaluate(
             outcomes = tuple(outcome for outcome in side.outcomes if outcome.id in labels)
             trials.append(Trial(setting=side.setting, cases_file=source, outcomes=outcomes))
             continue
-        tell(f"Running {side.name}")
+        tell(f"Running {side.name}. Cases: {len(ready)}, each a whole review; --limit and --budget bound the cost.")
         outcomes = await run_cases(ready, order.jobs, side.options.budget_usd, done)
         trials.append(Trial(setting=side.name, cases_file=source, outcomes=outcomes))
         tell(_keep(trials[-1], folder / FOLDER / "results"))

@@ -61,13 +61,15 @@ async def fix(
         passes=reviewed.run.passes,
         spend=session.gateway.spend(),
     )
+    mended = tuple(attempt.finding for attempt in record.attempts if attempt.applied)
+    still_true = [notice for notice in reviewed.notices if not notice.startswith(mended)]
     return FixResult(
         whole,
         record.findings,
-        reviewed.carried - {attempt.finding for attempt in record.attempts if attempt.applied},
+        reviewed.carried.difference(mended),
         reviewed.regressions & {finding.id for finding in record.findings if finding.status in OPEN},
         (*reviewed.discarded, *dict.fromkeys(work.discarded)),
-        (*reviewed.notices, *work.notices, *left.values(), *_latent(session, work, record)),
+        (*still_true, *work.notices, *left.values(), *_latent(session, work, record)),
         record.attempts,
         patch_file,
         delivery.as_replacements(work),

@@ -76,6 +76,7 @@ def test_the_fixer_takes_a_requirement_that_has_no_code(jury, verify):
 
     outcome = jury.run("fix", id, says=says)
     assert (outcome.code, statuses(jury)) == (0, {id: "fixed"})
+    assert not any("blindjury verify" in notice for notice in outcome.json["notices"])
     assert "`clear` empties the cart" in jury.asked("fixer")[0].text
     assert "def clear" in (jury.repo.path / "cart.py").read_text()
 
