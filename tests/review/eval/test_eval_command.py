@@ -92,7 +92,7 @@ def test_an_incomplete_review_is_not_a_clean_result(jury, cases, tmp_path):
 def test_the_budget_is_for_all_cases_together(jury, tmp_path):
     priced = jury.config.read_text().replace("base_url", "price = { input = 100, output = 0.001 }\nbase_url")
     jury.config.write_text(priced)
-    many = ({**TWIN, "id": f"n{n}", "after": {"cart.py": f"{FIXED}# {n}\n"}} for n in range(8))
+    many = ({**TWIN, "id": f"n{n}", "after": {"cart.py": f"{FIXED}# {n}\n"}} for n in range(20))
     file = write(tmp_path / "many.jsonl", *many)
     whole = jury.run("eval", file, "--passes", 1).json["total"]["cost_usd"]
     capped = jury.run("eval", file, "--passes", 1, "--fresh", "--jobs", 2, "--budget", whole * 0.7)
