@@ -85,6 +85,9 @@ def _finding(item: Any, number: int) -> Statement:
     for field in ("path", "quote", "severity", "title"):
         if not _has(item, field):
             raise ValueError(f'finding {number} must be an object with the string "{field}"')
+    # A model that hands the reply's template back has not read the code.
+    if not any(str(item.get(field) or "").strip(" .…\n") for field in ("quote", "title", "evidence")):
+        raise ValueError(f"finding {number} is an empty form; fill it in, or leave it out")
     severity = _SEVERITIES.get(item["severity"].strip().lower())
     if severity is None:
         raise ValueError(f'finding {number}: "severity" must be critical, high, medium or low')

@@ -293,3 +293,10 @@ def test_a_stopped_run_resumes_without_paying_twice(jury, how):
         assert (code, only(jury.run("ledger", "list"))["status"]) == (130, "confirmed")
     assert jury.review(says=report()).code == 1
     assert not any("every changed line in order" in seen.text for seen in jury.server.requests)
+
+
+@pytest.mark.parametrize("blank", ["...", ""])
+def test_a_judge_that_hands_back_the_template_has_not_reviewed(jury, blank):
+    outcome = jury.review(says=report(path=blank, quote=blank, title=blank, evidence=blank))
+    assert outcome.code == 3
+    assert "empty form" in outcome.json["reasons"][0]
