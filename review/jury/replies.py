@@ -73,7 +73,9 @@ def read_opinion(reply: dict[str, Any]) -> Opinion:
     return Opinion(
         tuple(_finding(item, number) for number, item in enumerate(findings, 1)),
         # A malformed clearance is dropped: that can hide no defect, so it is not worth a second request.
-        tuple(_statement(item) for item in cleared if _has(item, "path", "title")) if isinstance(cleared, list) else (),
+        tuple(read_statement(item) for item in cleared if _has(item, "path", "title"))
+        if isinstance(cleared, list)
+        else (),
     )
 
 
@@ -91,10 +93,10 @@ def _finding(item: Any, number: int) -> Statement:
     severity = _SEVERITIES.get(item["severity"].strip().lower())
     if severity is None:
         raise ValueError(f'finding {number}: "severity" must be critical, high, medium or low')
-    return _statement(item, severity)
+    return read_statement(item, severity)
 
 
-def _statement(item: dict[str, Any], severity: Severity = "low") -> Statement:
+def read_statement(item: dict[str, Any], severity: Severity = "low") -> Statement:
     def text(field: str, limit: int = _TEXT_LIMIT) -> str:
         return str(item.get(field) or "").strip()[:limit]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..jury.replies import NUMBER, TEXT, Statement, array, closed, read_opinion
+from ..jury.replies import NUMBER, TEXT, Statement, array, closed, read_statement
 from .requirements import Requirement
 
 Word = Literal["met", "unmet", "unclear"]
@@ -58,14 +58,9 @@ def read_reply(reply: dict[str, Any], asked: Sequence[Requirement]) -> Reply:
         # A verifier that rules both ways has not shown it met.
         if name not in rulings or _CAUTION.index(word) > _CAUTION.index(rulings[name].word):
             test = {"path": item.get("test_path"), "quote": item.get("test_quote")}
-            rulings[name] = Stated(word, _statement(item), _statement(test))
+            rulings[name] = Stated(word, read_statement(item), read_statement(test))
     if missing := [name for name in ids if name not in rulings]:
         raise ValueError(f"there is no ruling on {', '.join(missing)}")
     drift = reply.get("drift")
     strays = [item for item in drift if isinstance(item, dict)] if isinstance(drift, list) else []
-    return Reply(rulings, tuple(map(_statement, strays)))
-
-
-def _statement(item: Mapping[str, Any]) -> Statement:
-    texts = {field: str(item.get(field) or "") for field in ("path", "line", "quote", "title", "evidence")}
-    return read_opinion({"findings": [texts | {"severity": "low"}]}).findings[0]
+    return Reply(rulings, tuple(map(read_statement, strays)))
