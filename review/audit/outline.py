@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...ledger.audit.records import Data
+from ..report.summary import counted
 from . import wording as say
 
 UNREADABLE = "Some records could not be read, so these figures may be short."
@@ -44,7 +45,7 @@ def merge_note(audit: Data) -> str:
     merges = audit["merges"]
     where = f", counting direct commits to {audit['branch']}" if audit["branch"] else ""
     inferred = f" For {merges['inferred']:,}, the review is inferred from their content." if merges["inferred"] else ""
-    return f"{say.count(merges['total'], 'merge')} in the period{where}.{inferred}"
+    return f"{counted(merges['total'], 'merge')} in the period{where}.{inferred}"
 
 
 def headline(audit: Data) -> list[tuple[str, str, str]]:
@@ -52,15 +53,15 @@ def headline(audit: Data) -> list[tuple[str, str, str]]:
     summary, merges, fixing = audit["summary"], audit["merges"], audit["time_to_fix"]
     now, outcomes = summary["now"], merges["outcomes"]
     still_open = now["confirmed"] + now["disputed"]
-    cost = f"{say.dollars(summary['known_cost_usd'])} known; {say.count(summary['unpriced_runs'], 'run')} unpriced"
+    cost = f"{say.dollars(summary['known_cost_usd'])} known; {counted(summary['unpriced_runs'], 'run')} unpriced"
     if summary["cost_usd"] is not None:
         each = audit["jury"]["cost_per_confirmed"]
         cost = "nothing confirmed" if each is None else f"{say.dollars(each)} a confirmed finding"
     return [
-        ("Reviews", f"{summary['reviews']:,}", f"of {say.count(summary['changes'], 'change')}"),
+        ("Reviews", f"{summary['reviews']:,}", f"of {counted(summary['changes'], 'change')}"),
         ("Findings", f"{summary['findings']:,}", f"{summary['confirmed']:,} were confirmed"),
         ("Fixed", f"{now['fixed']:,}", f"{summary['proven']:,} proven by a test"),
-        ("Still open", f"{still_open:,}", f"and {say.count(now['suspect'], 'suspect')}"),
+        ("Still open", f"{still_open:,}", f"and {counted(now['suspect'], 'suspect')}"),
         (
             "Merges fully reviewed",
             say.percent(merges["reviewed_share"]),
@@ -69,9 +70,9 @@ def headline(audit: Data) -> list[tuple[str, str, str]]:
         (
             "Merged with a blocker",
             f"{len(merges['with_blocking_open']):,}",
-            f"of {say.count(merges['total'], 'merge')}",
+            f"of {counted(merges['total'], 'merge')}",
         ),
-        ("Median time to fix", say.duration(fixing["median_hours"]), say.count(fixing["fixed"], "fix", "fixes")),
+        ("Median time to fix", say.duration(fixing["median_hours"]), counted(fixing["fixed"], "fix", "fixes")),
         ("Model cost", say.dollars(summary["cost_usd"]), cost),
     ]
 
@@ -87,7 +88,7 @@ def _outcomes(audit: Data) -> dict[str, Section]:
         for status, then in summary["at_period_end"].items()
         if summary["findings"]
     ]
-    note = f"{say.count(summary['findings'], 'finding')} first seen in the period."
+    note = f"{counted(summary['findings'], 'finding')} first seen in the period."
     if summary["present_at_head"] is not None:
         note += f" Open or waived, and still at HEAD: {summary['present_at_head']:,}."
     columns = [_key("Status", "status"), _key("At the period's end", "then"), _key("Now", "now")]
@@ -122,7 +123,7 @@ def _exceptions(audit: Data) -> dict[str, Section]:
     ]
     estimate = (
         f"An estimate: later commits that call themselves fixes or reverts trace by blame to {misses['merges']:,} of "
-        f"{say.count(misses['approved_merges'], 'approved merge')} ({say.percent(misses['share'])})."
+        f"{counted(misses['approved_merges'], 'approved merge')} ({say.percent(misses['share'])})."
         if misses["traced"]
         else "An estimate that needs the repository's history, which was not read."
     )

@@ -1,9 +1,10 @@
 """Checks each phase's result against the snapshot. Whatever it objects to makes the review incomplete."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ..plan import Plan
+from ..report.summary import first_few
 from .docket import Reading
 
 NO_MODEL = (
@@ -23,7 +24,7 @@ def of_plan(plan: Plan) -> list[str]:
     return [
         *(f"{file.path} was not reviewed: {file.hidden}" for file in files if file.hidden),
         *plan.checked.failures,
-        *([f"Some changed lines reached no shard: {_some(short)}."] if short else []),
+        *([f"Some changed lines reached no shard: {first_few(short, _NAMED)}."] if short else []),
     ]
 
 
@@ -35,11 +36,6 @@ def of_judging(plan: Plan, readings: Collection[Reading]) -> list[str]:
     bare = [path for path in paths if not due[path]]
     unread = [path for path in paths if any((path, name) not in readings for name in due[path])]
     return [
-        *([f"None of the chosen lenses applies to {_some(bare)}."] if bare else []),
-        *([f"A full panel did not finish reading {_some(unread)}."] if unread else []),
+        *([f"None of the chosen lenses applies to {first_few(bare, _NAMED)}."] if bare else []),
+        *([f"A full panel did not finish reading {first_few(unread, _NAMED)}."] if unread else []),
     ]
-
-
-def _some(paths: Sequence[str]) -> str:
-    more = len(paths) - _NAMED
-    return ", ".join(paths[:_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -1,5 +1,6 @@
 """What every report says about a run, as plain words. Each format makes them safe in its own way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...ledger.events import OPEN, RANK, Finding, FixAttempt, Run
@@ -42,6 +43,11 @@ def grouped(result: Result) -> Groups:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    more = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {more} more" if more > 0 else "")
 
 
 def clipped(text: str, length: int) -> str:

@@ -14,7 +14,7 @@ from ..change.model import Change
 from ..errors import UsageError
 from ..jury import gatekeeper
 from ..local_ledger import user
-from ..report.summary import clipped, counted, place
+from ..report.summary import clipped, counted, first_few, place
 from ..result import Result
 from ..session import Session
 from . import ballots, chain
@@ -77,7 +77,7 @@ def _conclude(
         rows.append(Row(requirement, ballots.verdict(cast, len(plan.panel.seats), quorum), cast))
     failures = [*mishaps, *([] if plan.panel.seats else [_NO_MODEL]), *gatekeeper.of_plan(plan), *hearing.failures]
     if unjudged := [row.requirement.id for row in rows if row.verdict == "unjudged"]:
-        failures.append(f"A full panel did not rule on {_some(unjudged)}.")
+        failures.append(f"A full panel did not rule on {first_few(unjudged, _NAMED)}.")
 
     account, drift = settle(session, spec, rows, ticks), ballots.drift(plan.code, hearing.drift, quorum)
     # Whatever the settings let through a review, a requirement passes only if it is met or a person lets it.
@@ -109,21 +109,20 @@ def _reasons(account: Account, drift: Sequence[Finding]) -> list[str]:
                 row.requirement.id for row in rows if row.finding and (row.finding.status not in OPEN) == excused
             ]:
                 but = ", but dismissed or waived" * excused
-                reasons.append(
-                    f"{counted(len(ids), 'requirement is', 'requirements are')} {verdict}{but}: {_some(ids)}."
-                )
+                subject = counted(len(ids), "requirement is", "requirements are")
+                reasons.append(f"{subject} {verdict}{but}: {first_few(ids, _NAMED)}.")
     reasons += [f"{tick}." for tick, finding in account.false_ticks if finding.status in OPEN][:_NAMED]
     if strays := [place(finding) for finding in drift if finding.status == "confirmed"]:
-        reasons.append(f"Drift, which does not block: no requirement asks for {_some(strays)}.")
+        reasons.append(f"Drift, which does not block: no requirement asks for {first_few(strays, _NAMED)}.")
     return reasons
 
 
 def _notices(spec: Spec, change: Change) -> list[str]:
     notices = []
     if spec.passed_over:
-        notices.append(f"Not read as requirements: {_some(spec.passed_over)}.")
+        notices.append(f"Not read as requirements: {first_few(spec.passed_over, _NAMED)}.")
     if vague := [one.id for one in spec.requirements if "NEEDS CLARIFICATION" in one.text]:
-        notices.append(f"Still marked as needing clarification: {_some(vague)}.")
+        notices.append(f"Still marked as needing clarification: {first_few(vague, _NAMED)}.")
     if unticked := Counter(task.ticked for task in spec.tasks)[False]:
         notices.append(f"{counted(unticked, 'task is', 'tasks are')} not ticked.")
     if any(file.old_path in spec.texts or file.old_path.startswith(f"{spec.path}/") for file in change.files):
@@ -132,10 +131,5 @@ def _notices(spec: Spec, change: Change) -> list[str]:
             before, now = spec_in(change.old, spec.path), set(keys(spec).values())
             then = keys(before)
             if gone := [repr(clipped(one.title, 60)) for one in before.requirements if then[one.id] not in now]:
-                notices.append(f"This change itself rewords or drops requirements: {_some(gone)}.")
+                notices.append(f"This change itself rewords or drops requirements: {first_few(gone, _NAMED)}.")
     return notices
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")

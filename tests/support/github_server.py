@@ -10,7 +10,6 @@ import json
 import os
 import re
 import subprocess
-import threading
 from base64 import b64encode
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,6 +17,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import jsonschema
 
+from .loopback import Loopback
 from .repos import PROJECT
 
 REPOSITORY = "team/shop"
@@ -68,7 +68,7 @@ def _named(template):
     return template.replace("{owner}/{repo}", REPOSITORY)
 
 
-class GitHubServer:
+class GitHubServer(Loopback):
     def __init__(self, projects, prefix=""):
         """`projects` holds the bare repository, as team/shop. `prefix` is /api/v3 for an Enterprise server."""
         self.projects, self.origin, self.prefix = projects, projects / REPOSITORY, prefix
@@ -80,22 +80,10 @@ class GitHubServer:
         self.without_patch = set()
         self.comments, self.inline, self.reviews, self.statuses = [], [], [], []
         self.resolved = set()
-        self.faults, self.requests, self.errors = [], [], []
+        self.faults, self.requests = [], []
         self.before = lambda request: None
         self._ids = itertools.count(1000)
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
-        self.root = f"http://127.0.0.1:{self._http.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
-        if self.errors:
-            raise self.errors[0]
+        super().__init__(ThreadingHTTPServer, _Handler)
 
     def git(self, *args):
         return subprocess.run(["git", *args], cwd=self.origin, capture_output=True, check=True).stdout.decode().strip()

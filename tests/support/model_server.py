@@ -7,9 +7,10 @@ of the classes below. Like a real server, it reports as cached what an already a
 import itertools
 import json
 import sys
-import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from .loopback import Loopback
 
 WIRES = {"/v1/chat/completions": "chat", "/v1/responses": "responses", "/v1/messages": "messages"}
 SMALLEST_CACHED = 4096  # characters
@@ -79,26 +80,13 @@ def _results(items):
             yield from _results(item.get("content"))
 
 
-class ModelServer:
+class ModelServer(Loopback):
     def __init__(self, respond=lambda seen: {"findings": []}):
         self.respond = respond
         self.requests = []
-        self.errors = []  # raised by `respond`; the first is raised again on leaving
         self._answered = {}
-        self._http = _Server(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
-        self.root = f"http://127.0.0.1:{self._http.server_port}"
+        super().__init__(_Server, _Handler)
         self.url = self.root + "/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
-        if self.errors:
-            raise self.errors[0]
 
     def settings(self, *names, provider="openai-compatible", extra=""):
         """Seats the judges. `extra` comes first, so it may hold top-level keys and then tables of its own."""
