@@ -1,5 +1,6 @@
 """The team's ledger as one job sees it: fetched before the work, sent after it, and kept if it cannot be sent."""
 
+import secrets
 import shutil
 
 from ..ledger.errors import LedgerError
@@ -80,7 +81,8 @@ class Records:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self.ledger.files.path(record), copy)
         if not self.unsent:
-            name = f"{runner.folder.name}-ledger"
+            # Unique among a workflow's jobs, and the same in Markdown as in the log.
+            name = f"blindjury-ledger-{secrets.token_hex(4)}"
             runner.output("unsent-ledger", folder)
             runner.output("artifact-name", name)
             runner.warn(f"The ledger was not saved, so this job's events are kept in the artifact {name}: {error}")

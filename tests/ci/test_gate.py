@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -191,6 +192,12 @@ def test_without_the_ledger_nothing_is_approved_decided_or_repeated(pull, tmp_pa
     assert (job.code, len(job.json["blocking"]), len(pull.threads)) == (3, 1, 1)
     assert pull.order(f"/blindjury dismiss {finding} wrong").code == 3 and "nothing was decided" in pull.last_reply
     assert (pull.order("/blindjury accept outage").code, pull.state) == (1, "failure")
+
+
+def test_the_artifacts_name_needs_no_escaping_whatever_the_temporary_folder_is_called(pull, monkeypatch):
+    monkeypatch.setattr(tempfile, "_get_candidate_names", lambda: (f"_a{number}__" for number in range(1000)))
+    pull.refuse_pushes()
+    assert pull.run().outputs["artifact-name"] in pull.summary
 
 
 def test_a_refused_push_keeps_the_events_and_forgets_no_finding(pull):
