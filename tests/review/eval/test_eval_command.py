@@ -1,10 +1,12 @@
 import json
+import sys
 import threading
 
 import pytest
 
+from support.agents import PROVIDERS
 from support.jury import AFTER, BEFORE, CLEAN, FIXED, OFF_BY_ONE, report, role
-from support.model_server import Status
+from support.model_server import Calls, Status
 from support.repos import Repo
 
 LABEL = {"path": "cart.py", "line": 13, "lens": "reliability", "text": "Zanzibar: items[count] raises IndexError."}
@@ -66,6 +68,38 @@ def test_replies_are_reused_and_traced_but_no_finding_is_kept(jury, cases):
     assert [(miss["case"], miss["line"]) for miss in blind["misses"]] == [("case-kumquat", 13)]
     assert not (jury.repo.path / ".git/blindjury/ledger").exists()
     assert jury.review().code == 0 and jury.server.requests
+
+
+PROGRAM = f"""import json, sys
+asked = sys.stdin.read()
+look = {{"tool_calls": [{{"name": "read_file", "arguments": {{"path": "limits.txt"}}}}]}}
+verdict = {report()!r} if "return items[count]" in asked else {CLEAN!r}
+print(json.dumps(verdict if "at most nine" in asked else look))
+"""
+
+
+@pytest.mark.parametrize("provider", [*PROVIDERS, "command"])
+def test_every_back_end_is_scored_with_its_tools_and_traces(jury, tmp_path, provider):
+    def says(seen):
+        return (
+            sharp(seen) if "at most nine" in "".join(seen.results) else Calls([("read_file", {"path": "limits.txt"})])
+        )
+
+    if provider == "command":
+        (tmp_path / "judge.py").write_text(PROGRAM)
+        words = json.dumps([sys.executable, "-S", str(tmp_path / "judge.py")])
+        jury.config.write_text(f'[models.a]\nprovider = "command"\ncommand = {words}\n[roles]\njudges = ["a"]\n')
+    else:
+        jury.configure(provider=provider)
+    aside = {"limits.txt": "at most nine\n"}
+    both = ({**case, "before": case["before"] | aside, "after": case["after"] | aside} for case in (FLAWED, TWIN))
+    keys = {"ANTHROPIC_API_KEY": "none", "OPENAI_API_KEY": "none"}
+
+    outcome = jury.run("eval", write(tmp_path / "cases.jsonl", *both), "--passes", 1, says=says, env=keys)
+
+    assert (outcome.code, values(outcome.json["panel"]["confirmed"])) == (0, [1, 1, 0])
+    assert outcome.json["total"]["calls"] == 8  # two cases and two seats, each with a look and an answer
+    assert "at most nine" in jury.repo.run("trace", outcome.json["outcomes"][0]["run"]).out
 
 
 def test_cases_run_at_once(jury, cases):
