@@ -45,6 +45,8 @@ def read_body(cursor: Cursor, section: Section) -> None:
     else:
         section.hunks = read_hunks(rows)
         section.remarks += remarks.on_form(old_text, new_text, old_text, new_text)
+        return
+    section.unlisted = sum(row.startswith((b"+", b"-")) for row in rows)
 
 
 def _read_wide(section: Section, old: bytes, new: bytes) -> None:

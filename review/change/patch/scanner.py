@@ -58,6 +58,7 @@ class _Scanner:
         self._roots: tuple[str, str] | None = None  # the folders that GNU diff compared
         self._signs_refused: tuple[bytes, ...] = ()  # those that would be lines left over from the last hunk
         self._opening = b""  # a line that announced a file which has not come yet
+        self._owed: messages.Diffstat | None = None  # what this mail's diffstat counts, less what has come
 
     def run(self) -> Scanned:
         cursor = self._cursor
@@ -68,13 +69,16 @@ class _Scanner:
             elif headers.at_labels(cursor):
                 self._add(headers.plain_section(cursor))
             elif messages.MAIL.fullmatch(row):
-                self._begin_commit(messages.pass_mail(cursor))
+                self._refuse_shortfall()
+                author, self._owed = messages.pass_mail(cursor)
+                self._begin_commit(author)
             elif messages.LOG_ENTRY.fullmatch(row):
                 self._found.from_log = True
                 self._begin_commit(messages.pass_log_entry(cursor))
             else:
                 self._other(row)
                 cursor.take()
+        self._refuse_shortfall()
         if self._opening and self._found.commits and not self._opening.startswith(b"Index: "):
             raise cursor.refusal("it is truncated: a file's header is followed by no hunk.")
         if self._opening.startswith(b"Index: ") and self._found.commits:
@@ -84,6 +88,13 @@ class _Scanner:
         if self._roots:
             self._refuse_notes_on(*map(re.escape, self._roots))
         return self._found
+
+    def _refuse_shortfall(self) -> None:
+        if self._owed and max(self._owed) > 0:
+            raise self._cursor.refusal(
+                "it is truncated: a commit has fewer files or lines than its diffstat counts. "
+                "If it was edited on purpose, remove the diffstat."
+            )
 
     def _refuse_notes_on(self, old: str, new: str) -> None:
         """GNU diff says "Only in" and "Binary files" in the user's language, but always names the folders."""
@@ -108,7 +119,12 @@ class _Scanner:
             self._found.commits.append([])
         self._commit[section.path] = section
         self._found.commits[-1].append(section)
-        self._changed += count(section.hunks, "+") + count(section.hunks, "-")
+        changed = count(section.hunks, "+") + count(section.hunks, "-")
+        self._changed += changed
+        if self._owed:
+            # Lines that are left out openly cannot be counted, and make the review incomplete in any case.
+            lines = 0 if section.withheld == WITHOUT_LINES else self._owed.lines - changed - section.unlisted
+            self._owed = messages.Diffstat(self._owed.files - 1, lines)
         limits.check_changed_lines(self._changed)
         self._characters += sum(len(line.text) for hunk in section.hunks for line in hunk.lines)
         limits.check_bytes(self._characters, "the patch's text, once unpacked,")
@@ -145,6 +161,8 @@ class _Scanner:
                 raise self._cursor.refusal(cause)
         if row.startswith(b"diff -"):
             self._roots = self._roots or names.roots(row)
+        if self._at_signature(row):
+            self._owed = None  # the mail is whole; packagers edit a patch and leave its diffstat as it was
         if self._at_signature(row) or row.startswith((b"```", b"~~~")):
             self._signs_refused = ()
         elif _OPENS_FILE.match(row) and (self._signs_refused or row.startswith(b"Index: ")):

@@ -19,6 +19,7 @@ class Section:
     new_id: str | None = None
     hunks: tuple[Hunk, ...] = ()
     remarks: list[str] = field(default_factory=list)
+    unlisted: int = 0  # added and removed lines in the patch that `hunks` leaves out
     binary: bool = False  # its content is in the patch, and is not text
     withheld: str | None = None  # why its content is not in the patch
 

@@ -1,6 +1,7 @@
 """Patches made by real git and diff, and damaged ones."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -272,3 +273,31 @@ def test_a_mangled_patch_is_read_or_refused_but_never_crashes(edits):
     except UsageError:
         return
     assert change.files and all(file.path for file in change.files)
+
+
+def two_mails(repo, *options):
+    lines = [f"line {number}\n" for number in range(40)]
+    repo.commit({"a.py": "".join(lines), "b.py": "".join(lines), "z.py": "moved = 1\n"})
+    repo.commit({"first.py": "one\n"})
+    text = "".join(["top\n", *lines[:-1]])
+    wide, binary = "wide\ntext\n".encode("utf-16"), bytes(range(256))
+    repo.commit({"a.py": text, "a.png": binary, "a.txt": wide, "b.py": text, "z.py": None, "zz.py": "moved = 1\n"})
+    return output(repo.path, "git", "format-patch", "--stdout", "-2", *options)
+
+
+@pytest.mark.parametrize("options", [(), ("--no-signature",), ("--text",), ("--cover-letter",), ("--no-binary",)])
+def test_a_mail_cut_between_hunks_or_files_falls_short_of_its_diffstat(repo, options):
+    patch = two_mails(repo, *options)
+    assert len(read(patch).files) == 6
+    later = patch.index(b"[PATCH 2/2]")
+    cuts = [found.start() for found in re.compile(rb"^(diff --git|@@ -3)", re.MULTILINE).finditer(patch, later)]
+    assert len(cuts) == 7
+    for cut in cuts:
+        for damaged in (patch[:cut], patch[:cut] + patch):
+            with pytest.raises(UsageError, match="truncated"):
+                read(damaged)
+
+
+def test_a_mail_that_reaches_its_signature_may_have_a_stale_diffstat(repo):
+    patch = two_mails(repo).replace(b"1 file changed, 1 insertion(+)", b"3 files changed, 9 insertions(+)")
+    assert b"9 insertions" in patch and len(read(patch).files) == 6
