@@ -1,7 +1,7 @@
 """All that is decided without a model: checks, masking, lenses, panel and shards."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..lenses.checks import Checked, run_checks
 from ..lenses.lens import Lens
@@ -14,6 +14,7 @@ from .change.shards import Shard, split
 from .jury.code import Code
 from .jury.materials import Materials, Room
 from .jury.panel import Panel, seat_panel
+from .unread import with_secret_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +33,12 @@ class Plan:
 
 
 def make_plan(case: Case) -> Plan:
-    change, settings, options = case.change, case.settings, case.options
+    change, settings, options = with_secret_lines(case.change), case.settings, case.options
     everything = [source_of(change, file) for file in change.files]
-    checked = run_checks([source for source, file in zip(everything, change.files, strict=True) if not file.skipped])
+    checked = run_checks(
+        [source for source, file in zip(everything, change.files, strict=True) if not file.skipped],
+        [_unread_source(change, file) for file in change.files if file.skipped and file.hunks],
+    )
     chosen = route(everything, case.registry, checked.hits, options.lenses)
     seen = masked(change, checked.masker.mask)
     panel = Panel((), {}) if options.no_model else seat_panel(settings, cheap=chosen.docs_only)
@@ -54,3 +58,8 @@ def source_of(change: Change, file: FileChange) -> Source:
         change.new.whole,
         file.old_path if file.old_path != file.path else None,
     )
+
+
+def _unread_source(change: Change, file: FileChange) -> Source:
+    """It has not been diffed, so all that it held before counts as removed."""
+    return replace(source_of(change, replace(file, skipped=None)), removed=[change.old.text(file.old_path) or ""])

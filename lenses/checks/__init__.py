@@ -20,7 +20,8 @@ class Checked:
     masker: Masker
 
 
-def run_checks(sources: Sequence[Source]) -> Checked:
+def run_checks(sources: Sequence[Source], unread: Sequence[Source] = ()) -> Checked:
+    """`unread` are lock files and generated ones, which are searched only for unmistakable secrets."""
     hits: list[Hit] = []
     failures: list[str] = []
     values: set[str] = set()
@@ -37,6 +38,10 @@ def run_checks(sources: Sequence[Source]) -> Checked:
             python.append((source, text))
         if language:
             hits += _syntax(source, text, language, failures)
+    for source in unread:
+        found, secret_values = credentials.check_unread(source, source.text())
+        hits += found
+        values |= secret_values
     if python:
         hits += _ruff(python, failures)
     masker = Masker(values)
@@ -74,7 +79,9 @@ def _presentable(hits: list[Hit], masker: Masker) -> tuple[Hit, ...]:
     single = {(hit.path, hit.line, hit.rule): hit for hit in reversed(hits)}
     return tuple(
         replace(
-            hit, evidence=re.sub(r"(`[^`]{100})[^`]{100,}(?=`)", r"\1…", masker.mask(hit.evidence, hit.path))[:1000]
+            hit,
+            evidence=re.sub(r"(`[^`]{100})[^`]{100,}(?=`)", r"\1…", masker.mask(hit.evidence, hit.path))[:1000],
+            quote=masker.mask(hit.quote, hit.path),
         )
         for _, hit in sorted(single.items())
     )

@@ -30,6 +30,14 @@ def check(source: Source, text: str) -> tuple[list[Hit], set[str]]:
     return list(_hits(source, text, found)), values
 
 
+def check_unread(source: Source, text: str) -> tuple[list[Hit], set[str]]:
+    """A file that a tool wrote. A rebuilt bundle is one changed line, so a secret that it already held is no hit."""
+    found = secrets.find_unmistakable(text, source.path)
+    before = "\n".join(source.removed)
+    fresh = [secret for secret in found if text[secret.start : secret.end] not in before]
+    return list(_hits(source, text, fresh)), {text[secret.start : secret.end] for secret in found}
+
+
 def _hits(source: Source, text: str, found: list[Secret]) -> Iterator[Hit]:
     if not found:
         return
@@ -54,4 +62,5 @@ def _hits(source: Source, text: str, found: list[Secret]) -> Iterator[Hit]:
             evidence=f"The {secret.what} is a secret written into the file, so anyone who can read the repository"
             " or its history can use the credential. Revoke it, and load it from the environment or a secret store.",
             secret=True,
+            quote=text[secret.start : secret.end],
         )

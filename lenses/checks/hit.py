@@ -16,6 +16,7 @@ class Hit:
     title: str
     evidence: str
     secret: bool = False
+    quote: str = ""  # the part of the line that it is about, to stand for a line too long to quote
 
 
 class CheckError(Exception):

@@ -17,7 +17,7 @@ from .values import entropy, is_sequence, is_stand_in
 
 class Provider(NamedTuple):
     what: str
-    marks: tuple[str, ...]  # every such key holds one of these
+    marks: tuple[str, ...]  # every such key holds one of these, at or near its start
     shape: str
     detector: str = ""  # of detect-secrets, which must agree; empty for shapes that it does not know
 
@@ -43,7 +43,7 @@ PROVIDERS = (
         "Azure storage key", ("AccountKey=",), r"AccountKey=[\w+/=]{88}", "azure_storage_key.AzureStorageKeyDetector"
     ),
     Provider("Telegram bot token", (":AA",), r"\d{8,10}:AA[\w-]{33}", "telegram_token.TelegramBotTokenDetector"),
-    Provider("signed JSON Web Token", (".eyJ",), r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{40,}", "jwt.JwtTokenDetector"),
+    Provider("signed JSON Web Token", ("eyJ",), r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{40,}", "jwt.JwtTokenDetector"),
     Provider("Anthropic API key", ("sk-ant-",), r"sk-ant-[a-z]+\d\d-[\w-]{32,}"),
     Provider("OpenAI API key", ("sk-",), r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48,})"),
     Provider("OpenRouter API key", ("sk-or-",), r"sk-or-v1-[0-9a-f]{64}"),
@@ -59,11 +59,13 @@ PROVIDERS = (
     Provider("DigitalOcean token", ("dop_v1_",), r"dop_v1_[0-9a-f]{64}"),
     Provider("Docker Hub token", ("dckr_pat_",), r"dckr_pat_[\w-]{27,}"),
 )
+ANY_ISSUER = ("signed JSON Web Token", "API key")
 
 # A key starts a word, or follows an escape such as \n; the same letters inside encoded data are chance.
 _START = r"(?:(?<![A-Za-z0-9+_-])|(?<=\\[nrt])|(?<=%3D)|(?<=%20)|(?<=^[+-])|(?<=:-)|(?<=/bot))"
 _LONGEST = 2_000
 _MARKS = frozenset(mark for provider in PROVIDERS for mark in provider.marks)
+_BEFORE_MARK = 10  # characters of a key, at most
 
 
 def find(text: str, path: str) -> Iterator[Secret]:
@@ -71,7 +73,7 @@ def find(text: str, path: str) -> Iterator[Secret]:
     for provider in PROVIDERS if marks else ():
         if marks.isdisjoint(provider.marks):
             continue
-        for match in re.finditer(_START + provider.shape, text, re.ASCII | re.MULTILINE):
+        for match in _matches(provider, text):
             key = match[0][:_LONGEST]
             if is_stand_in(key) or entropy(key[-24:]) < 2.5:
                 continue
@@ -79,6 +81,16 @@ def find(text: str, path: str) -> Iterator[Secret]:
                 continue
             if not provider.detector or any(pattern.search(key) for pattern in _patterns(provider.detector)):
                 yield Secret(match.start(), match.end(), "provider-key", provider.what)
+
+
+def _matches(provider: Provider, text: str) -> Iterator[re.Match[str]]:
+    """The shape is tried only beside a mark. Trying it everywhere takes seconds on a bundle."""
+    shape, done = re.compile(_START + provider.shape, re.ASCII | re.MULTILINE), 0
+    for mark in re.finditer("|".join(map(re.escape, provider.marks)), text):
+        starts = range(max(mark.start() - _BEFORE_MARK, done), mark.start() + 1)
+        if match := next(filter(None, (shape.match(text, start) for start in starts)), None):
+            done = match.end()
+            yield match
 
 
 @cache
