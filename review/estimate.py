@@ -12,6 +12,7 @@ from .jury.docket import Docket, make_docket
 from .jury.recall import Recall
 from .jury.replies import OPINION_SCHEMA
 from .jury.sweeps import DRY_PASSES
+from .models.budget import in_cents
 from .models.prices import cost, dearest
 from .models.protocol import Tokens
 from .models.sizing import FRAMING, LEAST_CAP
@@ -32,6 +33,7 @@ class Estimate:
     calls: int
     tokens: Tokens
     cost_usd: float | None
+    budget_usd: float | None  # enough for that cost, and for the last call's reservation
     remembered_files: int
     exceeds: tuple[str, ...]  # the run's limits that it would reach, and so end incomplete
 
@@ -83,7 +85,8 @@ def estimate_review(case: Case, plan: Plan) -> Estimate:
     least_tokens = max((most + LEAST_CAP for _, most in opening), default=0)
     exceeds = _exceeded(case, max(whole.input + whole.output, least_tokens), max(dollars or 0, least_dollars))
     remembered = {path for path, _ in docket.remembered} - unread
-    return Estimate(passes, len(made), whole, dollars, len(remembered), exceeds)
+    enough = None if dollars is None else in_cents(dollars + least_dollars)
+    return Estimate(passes, len(made), whole, dollars, enough, len(remembered), exceeds)
 
 
 def _exceeded(case: Case, tokens: int, dollars: float) -> tuple[str, ...]:

@@ -1,23 +1,28 @@
 """One run's hold on the outside: the ledger, the models, and the record it will leave."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
 from ..ledger.events import Event, LensChoice, ReviewedFile, Run
 from ..ledger.store import Ledger
+from ..lenses.errors import LensError
 from .agent.background import in_background
 from .agent.loop import Agent
 from .case import Case
+from .errors import UsageError
 from .jury.recall import Recall
 from .models.gateway import Gateway
 from .plan import Plan, make_plan
 from .progress import Progress, silent
 from .settings.trust import models_in_use
+
+Kind = Literal["review", "fix", "verify"]
 
 
 def _new_id() -> str:
@@ -44,7 +49,7 @@ class Session:
 
     def describe(
         self,
-        kind: Literal["review", "fix", "verify"],
+        kind: Kind,
         *,
         failures: Sequence[str],
         reasons: Sequence[str],
@@ -52,43 +57,18 @@ class Session:
         passes: int,
     ) -> Run:
         """The only place where a verdict is made: approved takes no failure and nothing blocking."""
-        change, settings, plan = self.case.change, self.case.settings, self.plan
-        checks_only = self.case.options.no_model
-        return Run(
-            id=self.start.id,
-            change=change.key,
-            started=self.start.at,
+        plan = self.plan
+        advice = self.gateway.shortfall() if failures else ()
+        return replace(
+            _unfinished(self.case, self.start, kind),
             verdict="escalated" if failures or blocking else "approved",
-            kind=kind,
             complete=not failures,
-            checks_only=checks_only,
-            reasons=tuple(dict.fromkeys(map(plan.checked.masker.mask, [*failures, *reasons]))),
+            reasons=tuple(dict.fromkeys(map(plan.checked.masker.mask, [*failures, *advice, *reasons]))),
             blocking=tuple(blocking),
-            seconds=round(time.monotonic() - self.start.clock, 2),
-            source=change.source,
-            branch=change.branch,
-            base=change.base,
-            head=change.head,
-            tree=change.tree,
-            authors=change.authors,
             passes=passes,
-            panel="checks only" if checks_only else plan.panel.kind,
+            panel="checks only" if self.case.options.no_model else plan.panel.kind,
             seats=plan.panel.labels,
-            quorum=settings.quorum,
-            block_at=settings.block_at,
-            block_on=settings.block_on,
             lenses=tuple(LensChoice(choice.lens.name, choice.because) for choice in plan.route.choices),
-            files=tuple(
-                ReviewedFile(
-                    file.path,
-                    file.added,
-                    file.removed,
-                    file.skipped or file.hidden,
-                    change.new.digest(file.path) if change.new.whole else None,
-                    file.old_path if file.status == "renamed" else None,
-                )
-                for file in change.files
-            ),
             spend=self.gateway.spend(),
         )
 
@@ -97,13 +77,62 @@ class Session:
         self.recall.kept.clear()
 
 
+def _unfinished(case: Case, start: Start, kind: Kind) -> Run:
+    """All that can be said of a run before its plan is made."""
+    change, settings = case.change, case.settings
+    return Run(
+        id=start.id,
+        change=change.key,
+        started=start.at,
+        verdict="escalated",
+        kind=kind,
+        complete=False,
+        checks_only=case.options.no_model,
+        seconds=round(time.monotonic() - start.clock, 2),
+        source=change.source,
+        branch=change.branch,
+        base=change.base,
+        head=change.head,
+        tree=change.tree,
+        authors=change.authors,
+        quorum=settings.quorum,
+        block_at=settings.block_at,
+        block_on=settings.block_on,
+        files=tuple(
+            ReviewedFile(
+                file.path,
+                file.added,
+                file.removed,
+                file.skipped or file.hidden,
+                change.new.digest(file.path) if change.new.whole else None,
+                file.old_path if file.status == "renamed" else None,
+            )
+            for file in change.files
+        ),
+    )
+
+
+async def _planned(case: Case, start: Start, kind: Kind) -> Plan:
+    """A run that stops here is recorded here. One that is refused as bad usage is no run."""
+    try:
+        return await in_background(lambda: make_plan(case))  # on the event loop, it would hold up Ctrl-C
+    except (UsageError, LensError):
+        raise
+    except (asyncio.CancelledError, KeyboardInterrupt, Exception) as error:
+        # The secrets to mask are not known yet, so the error's own words stay out.
+        how = f"broke off with {type(error).__name__}" if isinstance(error, Exception) else "was interrupted"
+        with Ledger(case.home / "ledger") as ledger:
+            ledger.append([replace(_unfinished(case, start, kind), reasons=(f"The run {how} during the checks.",))])
+        raise
+
+
 @asynccontextmanager
 async def open_session(
-    case: Case, progress: Progress = silent, ask_user: Callable[[str], bool] | None = None
+    case: Case, progress: Progress = silent, ask_user: Callable[[str], bool] | None = None, *, kind: Kind = "review"
 ) -> AsyncIterator[Session]:
     start, settings, options = Start(), case.settings, case.options
     progress("Running the checks")
-    plan = await in_background(lambda: make_plan(case))  # on the event loop, it would hold up Ctrl-C
+    plan = await _planned(case, start, kind)
     used = models_in_use(settings, fixing=case.fixing) if plan.panel.seats else []
     async with AsyncExitStack() as stack:
         ledger = Ledger(case.home / "ledger")

@@ -7,12 +7,15 @@ import signal
 import subprocess
 import threading
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
+from blindjury.ledger.store import Ledger
 from blindjury.review import session
 from blindjury.review.case import Options, local_case
 from blindjury.review.change.freeze import Target
+from blindjury.review.errors import UsageError
 from support.billing import Call, Meter, changed_lines
 from support.jury import CLEAN, Jury
 from support.model_server import ModelServer, Status
@@ -177,7 +180,7 @@ def test_an_interrupt_waits_for_no_reply_and_keeps_those_that_came(large):
     assert (len(answered), len(metered(large)[0].calls)) == (8, 8)
 
 
-def test_cancelling_does_not_wait_for_the_checks(jury, monkeypatch):
+def test_cancelling_does_not_wait_for_the_checks_and_is_recorded(jury, monkeypatch):
     began, release, ended = threading.Event(), threading.Event(), threading.Event()
     monkeypatch.setattr(session, "make_plan", lambda case: (began.set(), release.wait(30), ended.set()))
     case = local_case(jury.repo.path, Target(), Options(), config=jury.config)
@@ -191,6 +194,21 @@ def test_cancelling_does_not_wait_for_the_checks(jury, monkeypatch):
 
     asyncio.run(scene())
     release.set()
+    with Ledger(case.home / "ledger") as ledger:
+        [run] = ledger.runs("branch:feature")
+    assert (run.verdict, run.complete, run.head) == ("escalated", False, case.change.head)
+    assert run.reasons == ("The run was interrupted during the checks.",)
+
+
+@pytest.mark.parametrize(("error", "recorded"), [(MemoryError("a secret"), 1), (UsageError("no such lens"), 0)])
+def test_a_crash_in_the_checks_is_recorded_but_bad_usage_is_not(jury, monkeypatch, error, recorded):
+    monkeypatch.setattr(session, "make_plan", Mock(side_effect=error))
+    case = local_case(jury.repo.path, Target(), Options(), config=jury.config)
+    with pytest.raises(type(error)):
+        asyncio.run(session.open_session(case, kind="verify").__aenter__())
+    with Ledger(case.home / "ledger") as ledger:
+        runs = [(run.kind, run.reasons) for run in ledger.runs("branch:feature")]
+    assert runs == [("verify", ("The run broke off with MemoryError during the checks.",))] * recorded
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -217,6 +235,18 @@ def test_the_plan_warns_of_a_budget_that_covers_the_calls_but_not_their_reservat
     budget = ("--budget", str(1.5 * large.review("--plan", *options).json["estimate"]["cost_usd"]))
     assert len(large.review("--plan", *options, *budget).json["estimate"]["exceeds"]) == 1
     assert (large.review(*options, *budget).code, large.server.requests) == (3, [])
+
+
+def test_a_budget_that_buys_nothing_is_told_what_would_do(jury):
+    jury.configure("one", provider="openai")
+    priced(jury)
+    enough = jury.review("--plan").json["estimate"]["budget_usd"]
+    [wanted] = re.findall(
+        r"needed a budget of \$(\d+\.\d\d)", " ".join(jury.review("--budget", "0.01").json["reasons"])
+    )
+    assert jury.review("--budget", f"{float(wanted) - 0.01:.2f}").json["usage"]["calls"] == 0
+    assert jury.review("--budget", wanted).json["usage"]["calls"] > 0
+    assert jury.review("--budget", enough, "--fresh").code == 0
 
 
 def test_the_plan_warns_of_the_token_ceiling(large):

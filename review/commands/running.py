@@ -17,7 +17,7 @@ from ..report.formats import render
 from ..report.live import live_progress
 from ..report.plain import one_line
 from ..result import Result
-from ..session import Session, open_session
+from ..session import Kind, Session, open_session
 from .output import emit
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ INTERRUPTED = 130
 _LULL_SECONDS = 0.25
 
 
-def run_case(case: Case, work: Callable[[Session], Awaitable[T]], format: str = "") -> T:
+def run_case(case: Case, work: Callable[[Session], Awaitable[T]], format: str = "", *, kind: Kind = "review") -> T:
     """`format` is that of the report to come."""
     with live_progress() as progress:
 
@@ -35,7 +35,7 @@ def run_case(case: Case, work: Callable[[Session], Awaitable[T]], format: str = 
                 return typer.confirm(one_line(question), err=True)
 
         async def in_session() -> T:
-            async with open_session(case, progress, ask_user if sys.stdin.isatty() else None) as session:
+            async with open_session(case, progress, ask_user if sys.stdin.isatty() else None, kind=kind) as session:
                 if format == "terminal":
                     _in_a_lull(lambda: import_module("..report.terminal", __package__))
                 return await work(session)

@@ -2,6 +2,7 @@
 
 import asyncio
 import bisect
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Budget:
         self._spent_dollars, self._spent_tokens = 0.0, 0
         self._held: set[Reservation] = set()
         self._settled = asyncio.Event()
+        self.wanted_dollars = 0.0  # the budget that would have covered the dearest call that it refused
 
     @asynccontextmanager
     async def reserve(self, spec: ModelSpec, sized: Callable[[], Need]) -> AsyncIterator[Reservation]:
@@ -64,7 +66,9 @@ class Budget:
 
     def _remainder(self, spec: ModelSpec, need: Need) -> Reservation:
         """With no other call under way, the longest reply that what is left can buy."""
-        if limit := self._overshot(self._priced(spec, need, need.least_cap)):
+        least = self._priced(spec, need, need.least_cap)
+        if limit := self._overshot(least):
+            self.wanted_dollars = max(self.wanted_dollars, self._spent_dollars + least.dollars)
             raise BudgetExhausted(f"{limit} does not cover another call to {spec.label}")
         caps = range(need.least_cap, need.cap + 1)
         first_over = bisect.bisect(caps, False, key=lambda cap: bool(self._overshot(self._priced(spec, need, cap))))
@@ -84,3 +88,8 @@ class Budget:
         if self._spent_tokens + sum(r.tokens for r in held) > self._tokens:
             return f"the ceiling of {self._tokens:,} tokens (limits.run_tokens)"
         return ""
+
+
+def in_cents(dollars: float) -> float:
+    """Rounded up, so that a budget of this much is enough."""
+    return math.ceil(dollars * 100) / 100

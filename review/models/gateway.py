@@ -8,7 +8,7 @@ from ...ledger.events import Spend
 from ..errors import UsageError
 from .access import access
 from .backend import Backend
-from .budget import Budget
+from .budget import Budget, in_cents
 from .command import Command
 from .lane import Lane
 from .line import Line, Tab
@@ -40,7 +40,7 @@ class Gateway:
                     f"a budget in dollars needs a price, and none is known for {spec.label}: under [models.{name}], "
                     "set price = { input = ..., output = ... } in dollars for a million tokens"
                 )
-        budget = Budget(budget_usd, token_ceiling)
+        budget = self._budget = Budget(budget_usd, token_ceiling)
         lanes = {
             endpoint: Lane(_width([models[name] for name, backend in backends.items() if backend.endpoint == endpoint]))
             for endpoint in {backend.endpoint for backend in backends.values()}
@@ -85,6 +85,17 @@ class Gateway:
 
     def spend(self) -> tuple[Spend, ...]:
         return tuple(self._spend[key] for key in sorted(self._spend))
+
+    def shortfall(self) -> tuple[str, ...]:
+        """What to tell a user whose dollars ran out, perhaps with most of them unspent."""
+        budget = self._budget
+        if budget.dollars is None or budget.wanted_dollars <= budget.dollars:
+            return ()
+        wanted = in_cents(budget.wanted_dollars)
+        return (
+            f"A call is made only if its worst case fits, and the next needed a budget of ${wanted:.2f}. "
+            "`blindjury review --plan` gives a budget for the whole review.",
+        )
 
     async def aclose(self) -> None:
         for line in self._lines.values():

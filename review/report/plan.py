@@ -31,6 +31,7 @@ def plan_data(plan: Plan, expected: Estimate) -> dict[str, Any]:
             "cached_tokens": expected.tokens.cached,
             "output_tokens": expected.tokens.output,
             "cost_usd": expected.cost_usd,
+            "budget_usd": expected.budget_usd,
             "remembered_files": expected.remembered_files,
             "exceeds": list(expected.exceeds),
         },
@@ -63,11 +64,13 @@ def plan_text(data: dict[str, Any]) -> str:
 
 def _expense(expected: dict[str, Any], most_passes: int) -> list[str]:
     price = "unknown: a model has no price" if expected["cost_usd"] is None else f"about ${expected['cost_usd']:.2f}"
+    budget = expected["budget_usd"]
     lines = [
         "Estimate, if nothing is found",
         f"  calls   {expected['calls']} (passes: {expected['passes']}, at most {most_passes})",
         f"  input   {expected['input_tokens']:,} tokens, {expected['cached_tokens']:,} of them cached",
         f"  cost    {price}",
+        *([f"  budget  ${budget:.2f}, as each call first reserves its worst case"] if budget else []),
         "  Findings and the judges' use of tools add to this.",
     ]
     lines += [f"  This is more than {limit}." for limit in expected["exceeds"]]
