@@ -1,11 +1,12 @@
 """What every report says about a run, as plain words. Each format makes them safe in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...ledger.events import OPEN, RANK, Finding, FixAttempt, Run
 from ..result import Result
-from .data import usage_data, voters
+from .data import usage_by, usage_data, voters
 
 _OUTCOMES = {
     "verified": "verified",
@@ -186,6 +187,8 @@ def facts(run: Run) -> list[tuple[str, str]]:
         "Change": f"{run.change}, {size}" if run.files else "",
         "Panel": panel + passes if panel and run.files else "",
         "Cost": _cost(run),
+        "By role": _shares(usage_by(run.spend, lambda spend: spend.role)),
+        "By model": _shares(usage_by(run.spend, lambda spend: spend.model)),
         "Run": f"{run.id}, {duration(run.seconds)}",
     }
     return [(label, text) for label, text in lines.items() if text]
@@ -213,8 +216,21 @@ def _cost(run: Run) -> str:
     usage = usage_data(run.spend)
     if not usage["calls"]:
         return "no model calls"
-    cost = usage["cost_usd"]
-    dollars = "price unknown" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    dollars = _dollars(usage["cost_usd"]) or "price unknown"
     cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
     tokens = f"{usage['input_tokens']:,} tokens in{cached}, {usage['output_tokens']:,} out"
     return f"{dollars}; {counted(usage['calls'], 'call')}, {tokens}"
+
+
+def _shares(parts: Mapping[str, Mapping[str, Any]]) -> str:
+    """Tokens stand in for an unknown price. One part alone would only repeat the whole."""
+    shares = []
+    for name, usage in parts.items():
+        tokens = counted(usage["input_tokens"] + usage["output_tokens"], "token")
+        if usage["calls"]:
+            shares.append(f"{name} {_dollars(usage['cost_usd']) or tokens} ({counted(usage['calls'], 'call')})")
+    return "; ".join(shares) if len(shares) > 1 else ""
+
+
+def _dollars(cost: float | None) -> str:
+    return "" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from rich.cells import cell_len
@@ -135,3 +136,15 @@ print("rich" in sys.modules, "pygments" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=PROJECT / "tests", capture_output=True, text=True)
     assert done.stdout.split() == ["False", "True", "False"], done.stderr
+
+
+def test_cost_is_split_where_there_is_more_than_one_role_or_model():
+    def shown(*spend):
+        return " ".join(render(result(spend=spend), "terminal").split())
+
+    judge = Spend("judge", "a", "big", "security", calls=4, input_tokens=900, output_tokens=100, cost_usd=0.5)
+    other = replace(judge, role="investigator", calls=1, cost_usd=0.25)
+    assert "By " not in shown(judge, replace(judge, seat="b"))
+    assert "By role judge $0.50 (4 calls); investigator $0.25 (1 call) Run" in shown(judge, other)
+    local = replace(judge, model="local", cost_usd=None)
+    assert "out By model big $0.50 (4 calls); local 1,000 tokens (4 calls) Run" in shown(judge, local)
