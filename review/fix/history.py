@@ -12,7 +12,7 @@ MAX_ROUNDS = 2
 
 @dataclass(slots=True)
 class Past:
-    rounds: int = 0  # its own and those it inherited, since a person last reopened it
+    rounds: int = 0  # its own and those of its parent or children, since a person last reopened it
     attempts: list[FixAttempt] = field(default_factory=list)  # its own, one a round
     serial: int = 0  # every round it ever had; labels carry it, so that a new round is never given an old reply
     ancestry: list[str] = field(default_factory=list)  # the patches that brought it in
@@ -34,14 +34,25 @@ def past_of(session: Session, finding: Finding) -> Past:
     story = session.ledger.story(finding.id)
     origins = _origins(session, finding, story[0].at) if story else []
     past = Past(max((attempt.round for attempt in origins), default=0), ancestry=[one.patch for one in origins])
+    reopened = ""
     for entry in story:
         event = entry.event
         if isinstance(event, FixAttempt):
             past.add(event)
             past.same_code = entry.run is not None and entry.run.tree == session.case.change.tree
         elif isinstance(event, Decision) and event.action == "reopen":
-            past = Past(serial=past.serial)
+            past, reopened = Past(serial=past.serial), entry.at
+    if past.attempts:
+        past.rounds = max([past.rounds, *_rounds_of_children(session, finding, reopened)])
     return past
+
+
+def _rounds_of_children(session: Session, finding: Finding, since: str) -> list[int]:
+    """A round spent on what its fix brought in is not had again when that fix is dropped."""
+    key = session.case.change.key
+    children = {one.finding.id for one in session.ledger.standings(change=key) if one.finding.parent == finding.id}
+    entries = session.ledger.entries(FixAttempt, key) if children else ()
+    return [entry.event.round for entry in entries if entry.event.finding in children and entry.at > since]
 
 
 def _origins(session: Session, finding: Finding, first_seen: str) -> Sequence[FixAttempt]:

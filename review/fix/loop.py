@@ -6,7 +6,6 @@ from dataclasses import fields, replace
 
 from ...ledger.events import OPEN
 from ..errors import UsageError
-from ..jury.verdict import blocks
 from ..result import Result
 from ..session import Session, Start
 from . import delivery, landing
@@ -69,7 +68,7 @@ async def fix(
         reviewed.carried.difference(mended),
         reviewed.regressions & {finding.id for finding in record.findings if finding.status in OPEN},
         (*reviewed.discarded, *dict.fromkeys(work.discarded)),
-        (*still_true, *work.notices, *left.values(), *_latent(session, work, record)),
+        (*still_true, *work.notices, *left.values()),
         record.attempts,
         patch_file,
         delivery.as_replacements(work),
@@ -153,10 +152,3 @@ def _deliver(session: Session, reviewed: Result, work: Work, journal: Journal, a
         return record
     journal.note(applied.events)
     return applied
-
-
-def _latent(session: Session, work: Work, record: Record) -> list[str]:
-    """Defects that only the saved patch has."""
-    real = {finding.id for finding in record.findings if finding.status != "obsolete"}
-    latent = [one for one in work.findings.values() if one.id not in real and blocks(one, session.case.settings)]
-    return [f"The saved patch brings in {one.id}, which is not fixed: {one.title}" for one in latent]

@@ -52,7 +52,9 @@ def draw_up(session: Session, reviewed: Result, work: Work, landed: Sequence[Kep
             findings[finding.id] = replace(finding, status="confirmed") if finding.status == "fixed" else finding
 
     rulings = [ruling for attempt in attempts if (ruling := _ruling(view, work, findings, attempt))]
-    for seen in (seen for kept in work.kept if kept.finding not in applied for seen in kept.seen):
+    unapplied = [seen for kept in work.kept if kept.finding not in applied for seen in kept.seen]
+    tried = {attempt.finding for attempt in attempts}
+    for seen in (*unapplied, *(seen for seen in work.shelved if seen.id in tried)):
         if seen.id not in findings and seen.parent:
             # A review reopens it, with its parent's count, if that code ever arrives.
             events.append(findings.setdefault(seen.id, seen))

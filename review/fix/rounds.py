@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from ...ledger.events import Finding, FixAttempt
+from ...ledger.events import OPEN, Finding, FixAttempt
 from ..jury.verdict import blocks, in_order
 from ..models.protocol import ModelError
 from ..session import Session
@@ -12,14 +12,17 @@ from . import fixer
 from .bounds import barred
 from .draft import viewing
 from .edits import Edit
+from .errors import Obstacle
 from .fixer import Confirmed
 from .hearing import situated
 from .history import MAX_ROUNDS, Past, past_of
 from .proof import Prover
 from .trial import try_fix
+from .withdrawal import withdraw
 from .work import Work
 
 _PENDING = "The run ended before this fix was judged. The next run takes it up again, in the same round."
+_NEEDLESS = "The fix that brought this defect in was taken back."
 
 _Proposal = tuple[FixAttempt, Sequence[Edit]]
 
@@ -36,25 +39,49 @@ class Rounds:
     async def run(self, prover: Prover | None, checkpoint: Callable[[], None]) -> None:
         """`checkpoint` is called whenever there is more that must survive a kill."""
         work, asked = self._work, 0
-        while not (work.failures or work.circling):
-            if not (proposals := self._unfinished()):
-                if asked == MAX_ROUNDS or not (due := self._due()):
-                    return
+        while True:
+            going = not (work.failures or work.circling)
+            proposals = self._unfinished() if going else []
+            if going and not proposals and asked < MAX_ROUNDS and (due := self._due()):
                 asked += 1
                 proposals = await self._ask(due, checkpoint)
-            rank = {finding.id: index for index, finding in enumerate(in_order(list(work.findings.values())))}
-            proposals.sort(key=lambda proposal: (proposal[0].round, not proposal[1], rank[proposal[0].finding]))
+            if proposals:
+                rank = {finding.id: index for index, finding in enumerate(in_order(list(work.findings.values())))}
+                proposals.sort(key=lambda proposal: (proposal[0].round, not proposal[1], rank[proposal[0].finding]))
+            elif (later := withdraw(work, self._session.case.settings)) is not None:
+                for attempt in work.attempts.values():
+                    self._count(attempt)
+                checkpoint()
+                proposals = [(attempt, fixer.restored(attempt.edits) or ()) for attempt in later]
+            else:
+                return
             for attempt, edits in proposals:
-                past = self._pasts[attempt.finding]
-                attempt = await try_fix(self._session, work, prover, attempt, edits, past)
-                work.note(attempt)
-                past.add(replace(attempt, resumed=True))  # it was counted when it was proposed
-                self._bequeath(attempt)
+                await self._try(prover, attempt, edits)
                 checkpoint()
 
     def left_alone(self) -> dict[str, str]:
         """For each finding that is still wanted fixed and gets no more rounds, a notice of why not."""
         return {finding.id: f"{finding.id} {why}" for finding in self._wanted() if (why := self._hindrance(finding))}
+
+    async def _try(self, prover: Prover | None, attempt: FixAttempt, edits: Sequence[Edit]) -> None:
+        work = self._work
+        finding = work.findings.get(attempt.finding)
+        if finding is None or finding.status not in OPEN:
+            if not work.failures:
+                work.note(attempt := replace(attempt, outcome="rejected", reason=_NEEDLESS))
+                self._count(attempt)
+            return
+        try:
+            attempt = await try_fix(self._session, work, prover, attempt, edits, self._pasts[attempt.finding])
+        except Obstacle as obstacle:
+            work.failures.append(str(obstacle))
+            return
+        work.note(attempt)
+        self._count(attempt)
+        self._bequeath(attempt)
+
+    def _count(self, attempt: FixAttempt) -> None:
+        self._pasts[attempt.finding].add(replace(attempt, resumed=True))  # it was counted when it was proposed
 
     def _wanted(self) -> list[Finding]:
         def wanted(finding: Finding) -> bool:
@@ -95,9 +122,12 @@ class Rounds:
         if past.rounds >= MAX_ROUNDS:
             earlier = [one for one in past.attempts if (one.finding, one.round) not in self._work.attempts]
             told = "".join(f" Round {one.round}: {_fate(one)}" for one in earlier)
-            inherited = ", counting the fix that brought it in" if len(past.attempts) < MAX_ROUNDS else ""
+            other = (
+                "the fix that brought it in" if past.ancestry or finding.parent else "one for what its fix brought in"
+            )
+            shared = f", counting {other}" if len(past.attempts) < MAX_ROUNDS else ""
             return (
-                f"has had its {MAX_ROUNDS} fix rounds{inherited}.{told} Mend it by hand, dismiss or waive it, "
+                f"has had its {MAX_ROUNDS} fix rounds{shared}.{told} Mend it by hand, dismiss or waive it, "
                 f"or allow more rounds with `blindjury triage {finding.id} reopen --reason TEXT`."
             )
         if not finding.quote:

@@ -60,7 +60,10 @@ async def try_fix(
     work.failures += heard.failures
     work.discarded += heard.discarded
     if heard.outcome == "fixed":
-        work.kept.append(Kept(finding.id, own, paths, before, after, attempt.patch, heard.seen))
+        displaced = {one.id: work.findings.get(one.id) for one in (finding, *heard.standing)}
+        work.kept.append(
+            Kept(finding.id, attempt.round, own, paths, before, after, attempt.patch, heard.seen, displaced)
+        )
         work.findings |= {one.id: one for one in heard.standing}
     if heard.outcome in ("fixed", "disputed"):
         work.findings[finding.id] = replace(work.findings[finding.id], status=heard.outcome)

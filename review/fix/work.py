@@ -1,9 +1,9 @@
 """All that a fix run has done so far."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...ledger.events import Discard, Finding, FixAttempt
+from ...ledger.events import OPEN, Discard, Finding, FixAttempt
 from .draft import Draft
 from .edits import Edit
 
@@ -13,12 +13,19 @@ class Kept:
     """A verified fix. Each is made on top of those before it."""
 
     finding: str
+    round: int
     edits: Sequence[Edit]  # unmasked, and without those that an earlier fix had already made
     paths: frozenset[str]  # the files that it rests on
     before: Draft
     after: Draft
     patch: str
     seen: Sequence[Finding]  # what was sighted in the code that it made
+    displaced: Mapping[str, Finding | None]  # the findings that it altered, as they were; None for one that is new
+
+    @property
+    def brought(self) -> set[str]:
+        """The findings that were not open until it was made."""
+        return {name for name, earlier in self.displaced.items() if not (earlier and earlier.status in OPEN)}
 
 
 @dataclass(slots=True)
@@ -27,6 +34,7 @@ class Work:
     findings: dict[str, Finding]  # as they stand with every kept fix in place
     attempts: dict[tuple[str, int], FixAttempt] = field(default_factory=dict)  # by finding and round
     kept: list[Kept] = field(default_factory=list)
+    shelved: list[Finding] = field(default_factory=list)  # what was sighted in fixes that were taken back
     discarded: list[Discard] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -206,9 +206,9 @@ def test_a_defect_that_a_fix_brings_in_gets_the_round_that_is_left(jury):
 
 def test_a_round_that_undoes_the_one_before_ends_the_loop(jury):
     result = run_fix(jury, script([POPS], [("cart.py", POPS[2], POPS[1])], rule=finds_mutation))
-    assert (result.exit_code, outcomes(result)) == (1, ["verified", "rejected"])
+    assert (result.exit_code, outcomes(result)) == (1, ["rejected", "rejected"])
     assert "undoes" in result.fixes[1].reason
-    assert run_fix(jury, script([GOOD], found=[MUTATES])).exit_code == 1
+    assert (run_fix(jury, script([GOOD])).exit_code, cart(jury)) == (1, AFTER)
     assert not jury.asked("fixer")
 
 
@@ -218,13 +218,80 @@ def test_a_defect_in_a_fix_inherits_its_count_even_if_a_later_review_finds_it(ju
     assert (result.exit_code, jury.asked("fixer")) == (1, [])
 
 
-def test_a_defect_in_an_unapplied_fix_opens_only_when_the_patch_is_applied(jury):
-    result = run_fix(jury, script([POPS], [NO_MATCH], rule=finds_mutation), apply=False)
-    assert result.run.blocking == (result.fixes[0].finding,)
-    assert any("The saved patch brings in" in notice for notice in result.notices)
+def test_a_slight_defect_in_an_unapplied_fix_opens_only_when_the_patch_is_applied(jury):
+    def slight(seen):
+        return ruling(seen, "fixed") | report(MUTATES, severity="medium")
+
+    result = run_fix(jury, script([POPS], rule=slight), apply=False)
+    assert [finding.status for finding in result.findings] == ["confirmed", "obsolete"]
     jury.repo.git("apply", result.patch_file)
     later = run_fix(jury, script([GOOD], found=[]))
-    assert (later.run.blocking, jury.asked("fixer")) == ((result.fixes[1].finding,), [])
+    assert [one.title for one in later.findings if one.status == "confirmed"] == [MUTATES["title"]]
+
+
+@pytest.mark.parametrize("apply", [True, False])
+@pytest.mark.parametrize("second", ["rejected", "not_fixed", "split", "brings in another"])
+def test_a_fix_whose_own_blocking_defect_is_not_mended_leaves_nothing_behind(jury, second, apply):
+    def rule(seen):
+        if "+     return items.pop(0)" not in seen.text:
+            return finds_mutation(seen)
+        if second == "brings in another":
+            return ruling(seen, "fixed") | report(SKIPS_FIRST, quote="return items.pop(0)")
+        return "fixed" if (second, seen.model) == ("split", "a") else "not_fixed"
+
+    before, mending = files_of(jury.repo), NO_MATCH if second == "rejected" else ("cart.py", "pop()", "pop(0)")
+    result = run_fix(jury, script([POPS], [mending], rule=rule), apply=apply)
+
+    (finding,) = result.findings
+    assert (result.exit_code, finding.title, finding.status) == (1, OFF_BY_ONE["title"], "confirmed")
+    assert [(fix.finding, fix.round) for fix in result.fixes] == [(finding.id, 1), (finding.id, 2)]
+    assert outcomes(result) == ["rejected", "rejected"] and MUTATES["title"] in result.fixes[0].reason
+    assert (files_of(jury.repo), result.patch_file, result.replacements, result.contents) == (before, None, (), {})
+    assert (run_fix(jury, script([GOOD])).exit_code, jury.server.requests) == (1, [])
+    assert [one.fix_rounds for one in ledger(jury).standings()] == [2]
+
+
+def test_a_good_fix_that_was_made_on_top_of_one_taken_back_is_kept_without_it(jury):
+    jury.repo.commit({"cart.py": AFTER + FIRST})
+    wanted = {"items[count]": [POPS], "items[1]": [("cart.py", "items[1]", "items[0]")]}
+    result = run_fix(jury, script(wanted, [NO_MATCH], found=[OFF_BY_ONE, SKIPS_FIRST], rule=finds_mutation))
+    assert (result.exit_code, cart(jury)) == (1, AFTER + FIRST.replace("[1]", "[0]"))
+    assert "pop" not in result.patch_file.read_text() and len(jury.asked("fixer")) == 2
+    assert sorted((one.finding.status, one.fix_rounds) for one in ledger(jury).standings()) == [
+        ("confirmed", 2),
+        ("fixed", 1),
+    ]
+
+
+def test_a_fix_that_brings_back_what_an_earlier_one_mended_is_taken_back(jury):
+    jury.repo.commit({"cart.py": AFTER + FIRST})
+    again = ("cart.py", "    count = len(items)\n", "    count = len(items) + 1\n")
+    wanted = {"items[count]": [GOOD], "items[1]": [("cart.py", "items[1]", "last(items[:1])"), again]}
+
+    def rule(seen):
+        broken = "+     count = len(items) + 1" in seen.text
+        return ruling(seen, "fixed") | (report(quote="return items[count - 1]") if broken else {})
+
+    result = run_fix(jury, script(wanted, [NO_MATCH], found=[OFF_BY_ONE, SKIPS_FIRST], rule=rule))
+    assert (result.exit_code, cart(jury)) == (1, FIXED + FIRST)
+
+
+def test_a_fix_is_held_back_while_its_own_defect_awaits_a_round(jury):
+    says = script([POPS], rule=finds_mutation)
+    result = run_fix(jury, lambda seen: Status(400) if MUTATES["title"] in seen.text else says(seen))
+    assert (result.exit_code, outcomes(result), cart(jury)) == (3, ["unjudged"], AFTER)
+
+    result = run_fix(jury, script([("cart.py", "items.pop()", "items[-1]")], rule=finds_mutation))
+    assert (result.exit_code, cart(jury), len(jury.asked("fixer"))) == (0, AFTER.replace("[count]", "[-1]"), 1)
+
+
+def test_a_round_spent_on_what_a_fix_brought_in_is_not_had_again_when_both_are_thrown_away(jury):
+    run_fix(jury, script([POPS], [("cart.py", "items.pop()", "items[-1]")], rule=finds_mutation))
+    jury.repo.git("checkout", "cart.py")
+    result = run_fix(jury, script([GOOD]))
+    assert (result.exit_code, jury.asked("fixer")) == (1, [])
+    assert jury.run("triage", result.run.blocking[0], "reopen", "--reason", "try again").code == 0
+    assert run_fix(jury, script([NO_MATCH], [GOOD])).exit_code == 0
 
 
 def test_a_fix_that_is_thrown_away_reopens_the_finding(jury):

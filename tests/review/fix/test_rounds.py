@@ -36,7 +36,8 @@ def claim(name, number, title):
 class Chaos:
     def __init__(self, seed):
         self.seed, self.lock = seed, threading.Lock()
-        self.answered = Counter()  # usable replies of the fixer, by lineage
+        self.answered = Counter()  # usable replies of the fixer, by finding
+        self.rounds = Counter()  # the same, by lineage
         self.asked = 0
 
     def __call__(self, seen):
@@ -60,6 +61,7 @@ class Chaos:
         if dice.random() < 0.15:
             return dice.choice([Status(400), "I would rather not.", {"edits": "none"}])
         edits = []
+        self.rounds.update({re.search(r"(\w+)_step", code)[1] for code in handed(seen).values()})
         for finding, code in handed(seen).items():
             name = re.search(r"(\w+)_step", code)[1]
             self.answered[finding] += 1
@@ -90,16 +92,18 @@ def test_no_replies_get_more_than_two_rounds_or_an_unconfirmed_finding_fixed(jur
     for _ in range(4):
         result = run_fix(jury, chaos, apply=user.random() < 0.7)
         assert result.exit_code != 0  # the contested one blocks, whatever is fixed
+        assert not any(finding.parent and finding.id in result.run.blocking for finding in result.findings)
         if user.random() < 0.3:
             jury.repo.write({"cart.py": code})
 
     ledger = Ledger(jury.repo.path / ".git" / "blindjury" / "ledger")
     findings = {one.finding.id: one.finding for one in ledger.standings()}
     attempts = [entry.event for entry in ledger.entries(FixAttempt)]
-    assert chaos.answered and max(chaos.answered.values()) <= 2
-    assert Counter(attempt.finding for attempt in attempts if not attempt.resumed) == chaos.answered
+    assert chaos.rounds and max(chaos.rounds.values()) <= 2
+    assert sum(not attempt.resumed for attempt in attempts) >= chaos.answered.total()
     assert {attempt.round for attempt in attempts} <= {1, 2}
-    for finding in map(findings.get, chaos.answered):
+    assert {attempt.finding for attempt in attempts} <= findings.keys()
+    for finding in filter(None, map(findings.get, chaos.answered)):  # the rest went with a fix that was taken back
         sightings = [entry.event for entry in ledger.story(finding.id) if isinstance(entry.event, Finding)]
         assert any(seen.status == "confirmed" for seen in sightings)
         if finding.parent:
