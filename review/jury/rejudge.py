@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...ledger.events import Finding, Vote
+from ...ledger.fold import WITHHELD_TITLE
 from ..agent.loop import Agent
 from ..agent.question import Question, Seat
 from ..models.protocol import ModelError
@@ -15,6 +16,11 @@ from .replies import FINDINGS, TEXT, Statement, array, closed, read_opinion
 
 Outcome = Literal["fixed", "not_fixed", "disputed"]
 
+_UNDESCRIBED = (
+    "Its description is not available. Judges reported a defect under the {lens} lens in {where}. Examine the earlier"
+    " code, as far as the edit shows it, and that code as it now stands, as a first reviewer would. It is fixed only"
+    " if it now has no such defect; an edit alone is no proof."
+)
 _RULING = {"type": "string", "enum": ["fixed", "not_fixed"]}
 SCHEMA = closed(rulings=array(finding=TEXT, evidence=TEXT, ruling=_RULING), findings=FINDINGS)
 
@@ -79,9 +85,12 @@ async def rejudge(
 def describe(finding: Finding) -> str:
     """A finding without its votes, for those who must not know who said what."""
     deleted = " (deleted by the change)" if finding.side == "old" else ""
+    evidence = finding.evidence
+    if finding.title == WITHHELD_TITLE and not evidence:  # it stayed in another clone
+        evidence = _UNDESCRIBED.format(lens=finding.lens, where=finding.symbol or "the code around that line")
     return (
         f"{finding.id} [{finding.severity}, {finding.lens}] {finding.path}, line {finding.line}{deleted}\n"
-        f"Code: {finding.quote}\nDefect: {finding.title}\nEvidence: {finding.evidence}"
+        f"Code: {finding.quote}\nDefect: {finding.title}\nEvidence: {evidence}"
     )
 
 

@@ -237,6 +237,19 @@ def test_a_public_ledger_holds_no_security_text_and_the_gate_holds_without_it(pu
     assert pull.run(says=CLEAN).json["blocking"] == [finding] and len(pull.threads) == 1
 
 
+def test_the_fixer_and_the_rejudges_are_told_what_to_do_without_a_findings_text(pull):
+    pull.private = False
+    pull.push({"cart.py": BEFORE, "auth.py": "def may_edit(user, page):\n    return user is not None\n"})
+    claim = report(path="auth.py", line=2, quote="return user is not None", title="Anyone may edit", evidence="Zebra.")
+    (finding,) = pull.run(says=lambda seen: claim if "security" in seen.text.lower() else CLEAN).json["blocking"]
+
+    safer = {"finding": finding, "path": "auth.py", "old": "is not None", "new": "is page.owner"}
+    replies = {"fixer": {"edits": [safer]}, "rejudge": {"rulings": [{"finding": finding, "ruling": "fixed"}]}}
+    assert pull.order("/blindjury fix", says=lambda seen: replies.get(role(seen), CLEAN)).json["fixes"]
+    told = [seen.text for seen in pull.models.requests if role(seen) in replies]
+    assert len(told) == 3 and all("a defect under the security lens in may_edit" in text for text in told)
+
+
 def test_a_fork_gets_the_checks_and_a_maintainer_can_ask_for_the_judges(pull):
     pull.push({"keys.py": LEAK})
     pull.github.pull, pull.github.writable = FORK, False
