@@ -31,6 +31,7 @@ _FAILING = re.compile(
 )
 _STOPPED = re.compile(r"stopping after \d+ failures?|Interrupted: \d+ errors?|^> .*\s--bail\b", re.M)
 _STOPS = re.compile(r"\s--(bail|failfast)\b|\bunittest\b.*\s-f\b")
+_ONLY_SKIPPED = re.compile(r"^=* ?\d+ skipped(?!.*passed)|^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.M)
 _COVERAGE_ONLY = re.compile(r"Required test coverage .* not reached[^\n]*\n(?s:.*)^=*\s*\d+ passed", re.M)
 
 
@@ -52,6 +53,10 @@ def found_no_tests(ran: Ran) -> bool:
 def passed_alone(ran: Ran) -> bool:
     """One test alone never meets a project's bar for coverage."""
     return ran.passed or bool(_COVERAGE_ONLY.search(ran.output))
+
+
+def only_skipped(ran: Ran) -> bool:
+    return bool(_ONLY_SKIPPED.search(ran.output))
 
 
 def unloaded(ran: Ran) -> bool:

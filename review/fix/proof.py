@@ -14,7 +14,8 @@ from .process import Ran
 from .runners import commands_for
 from .scope import Revision, words
 
-NO_SANDBOX = "Its test was not run: there is no sandbox. Install bubblewrap, or pass --allow-unsandboxed."
+_NOT_RUN = "Its test was not run: there is no sandbox. Install bubblewrap"
+NO_SANDBOX = f"{_NOT_RUN}, or pass --allow-unsandboxed."
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class Prover:
         proofs = self._proofs.get(before.tree, ())
         tests = [revision for revision in revisions if is_test(revision.path)]
         if tests and not self._runs_written_tests:
-            evidence.remark = NO_SANDBOX
+            evidence.remark = f"{_NOT_RUN}." if self._require_sandbox else NO_SANDBOX
         elif tests:
             proofs += await self._prove(before, after, revisions, evidence)
         if self._settings.test_command:
@@ -97,6 +98,8 @@ class Prover:
         elif not passed_alone(fixed):
             evidence.output = evidence.after
             raise Rejected("Its own regression test fails with the fix in place.")
+        elif outputs.only_skipped(fixed):
+            evidence.remark = "Its test proves nothing: it was skipped here."
         elif doubt := _doubt(unfixed, [revision for revision in revisions if revision not in tests]):
             evidence.remark = f"Its test proves nothing: {doubt}."
         else:

@@ -25,6 +25,8 @@ _SKIP = re.compile(
     | //go:build\s+ignore | \bautouse\b | \bos\._exit\b | \b(sys|process)\.exit\(0?\)""",
     re.VERBOSE | re.MULTILINE,
 )
+_CONDITIONAL_SKIP = re.compile(r"\s*(@[\w.]*\b(skip[iI]f|skipUnless)|(\w+ = )?pytest\.importorskip)\(")
+_DEFINES = re.compile(r"\s*(async\s+)?(def|class)\s")
 _DESELECTION = re.compile(r"--(deselect|ignore|passWithNoTests)|collect_ignore|testPathIgnorePatterns|\|\|\s*true\b")
 _TEST_SENSING = re.compile(r"""PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|["'](pytest|unittest)["']\s+in\b""")
 _RUNNER_FILE = re.compile(
@@ -37,6 +39,7 @@ _VACUOUS = re.compile(
 )
 _TEST_CASE = re.compile(r"\b(def|func|fn|void)\s+[tT]est|\b(it|test)(\.each|\.concurrent)?\s*\(|@Test\b|#\[test\]")
 _IMPORT = re.compile(r"\s*(from\s+\S+\s+import\b|import\b|(const|let|var)\b.*=\s*require\()")
+_WRAPPED_IMPORT = re.compile(r"^(?:from\s+\S+\s+import\s*\([^)]*\)|import\s*\{[^}]*\}.*)", re.MULTILINE)
 
 
 def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
@@ -47,7 +50,7 @@ def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
         if not own and _RUNNER_FILE.search(path):
             raise Rejected(f"It changes how tests or checks are run, in {path}.")
         testing = is_test(path) or bool(_TEST_CASE.search(revision.before or "") and _ASSERTION.search(revision.after))
-        found = _gained(_SKIP, revision) if testing else _gained(_TEST_SENSING, revision)
+        found = _gained(_SKIP, _without_own_conditions(revision)) if testing else _gained(_TEST_SENSING, revision)
         if found := found or _gained(_DESELECTION, revision):
             raise Rejected(f"It skips or evades a test in {path} with `{found}`.")
         if is_test(path) and not own:
@@ -59,6 +62,24 @@ def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
 def _gained(pattern: re.Pattern[str], revision: Revision) -> str:
     before, after = (Counter(found[0] for found in pattern.finditer(text)) for text in _texts(revision))
     return next(iter(after - before), "").strip()
+
+
+def _without_own_conditions(revision: Revision) -> Revision:
+    """A new test may say where it can run. Only a condition that could reach an existing test is a skip."""
+    before, after = _live(revision)
+    known = {one.qualified for one in outline_of(revision.path, before).definitions}
+    tests = [one for one in outline_of(revision.path, after).definitions if one.name.lower().startswith("test")]
+    new = {number for one in tests if one.qualified not in known for number in range(one.start, one.end + 1)}
+
+    def own(number: int, line: str) -> bool:
+        if not _CONDITIONAL_SKIP.match(line):
+            return False
+        if line.lstrip().startswith("@"):  # it is the next definition's
+            number = next((at for at, code in enumerate(after[number:], number + 1) if _DEFINES.match(code)), 0)
+        return revision.before is None or number in new
+
+    lines = (line for number, line in enumerate(revision.new, 1) if not own(number, line))
+    return Revision(revision.path, revision.before, "\n".join(lines))
 
 
 def _texts(revision: Revision) -> tuple[str, str]:
@@ -73,7 +94,7 @@ def _live(revision: Revision) -> tuple[list[str], list[str]]:
 
 def _check_only_adds(revision: Revision) -> None:
     path, (before, after) = revision.path, _live(revision)
-    imported = words(*filter(_IMPORT.match, revision.new))
+    imported = words(*filter(_IMPORT.match, revision.new), *_WRAPPED_IMPORT.findall(revision.after))
     lost = [*revision.removed, *(Counter(before) - Counter(after))]
     if any(line.strip() and not (_IMPORT.match(line) and words(line) <= imported) for line in lost):
         raise Rejected(f"It deletes or rewrites part of a test in {path}; a fix may only add tests.")

@@ -166,6 +166,10 @@ def fixed(draft, finding, *edits):
         ((T, "def test_total", "@pytest.mark.xfail\ndef test_total"), "skips"),
         ((T, "    items = []\n", "    items = []\n    return\n"), "course of an existing test"),
         ((T, END, END + "\n\ndef test_total():\n    pass\n"), "hides test_total"),
+        ((T, "def test_total", "@pytest.mark.skipif(True)\ndef test_total"), "skips"),
+        ((T, "def test_other", "def test_new():\n    pass\n\n\n@pytest.mark.skipif(True)\ndef test_other"), "skips"),
+        ((T, END, END + "\n\npytest.importorskip('absent')\n"), "skips"),
+        ((T, "import total", "import (\n    last,\n)"), "deletes or rewrites"),
         (("tests/add.test.js", "test('adds'", "test.skip('adds'"), "skips"),
         (("tests/add.test.js", "  expect(", "  return;\n  expect("), "course of an existing test"),
         (("tests/only.test.js", "", "test.only('a', () => {});\n"), "skips"),
@@ -207,6 +211,15 @@ def test_too_many_files_are_refused(draft):
         ),
         (LAST, [("cart.py", "[count]\n\n", "[count - RATE]\n\n"), ("billing.py", "RATE = 1", "RATE = int(1)")]),
         (LAST, [GOOD, ("tests/test_last.py", "", LAST_TEST)]),
+        (LAST, [GOOD, ("tests/test_last.py", "", "numpy = pytest.importorskip('numpy')\n" + LAST_TEST)]),
+        (
+            LAST,
+            [
+                GOOD,
+                (T, END, f"{END}\n\n@pytest.mark.skipif(\n    WINDOWS\n)\ndef test_last():\n    assert last([1])\n"),
+            ],
+        ),
+        (LAST, [GOOD, (T, "import total", "import (\n    last,\n    total,\n)")]),
         (
             LAST,
             [

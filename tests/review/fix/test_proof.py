@@ -57,6 +57,10 @@ REMEMBERS = "def test_twice():\n    open('m', 'x').close()\n"
         ("from cart import *\n\n\ndef test_end():\n    assert end([1]) == 1\n", "a name that is not there"),
         ("import nowhere\n\n\ndef test_end():\n    assert nowhere\n", "could not be loaded"),
         (TOTAL_TEST, "passes without the fix"),
+        (
+            "import pytest\n\n\n@pytest.mark.skipif(True, reason='Windows')\ndef test_end():\n    assert 0\n",
+            "was skipped",
+        ),
         (REMEMBERS, "passes without the fix"),
     ],
 )
