@@ -7,11 +7,11 @@ from ..review.change.model import Change
 from ..review.fix.draft import Draft
 from ..review.fix.loop import fix
 from ..review.fix.record import FixResult
+from ..review.jury.verdict import remarks
 from ..review.result import Result
 from ..review.session import Session
 from .bench import Bench
 from .errors import ServiceError
-from .gate import remarks
 
 _IDENTITY = {"NAME": "blindjury", "EMAIL": "fixer@blindjury.invalid"}
 

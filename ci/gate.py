@@ -8,7 +8,7 @@ from ..ledger.standing import Standing
 from ..ledger.store import Ledger
 from ..ledger.times import stamp
 from ..review.jury.identity import of_spec
-from ..review.jury.verdict import blocking_reasons, blocks, in_order
+from ..review.jury.verdict import blocking_reasons, blocks, in_order, remarks
 from ..review.report import summary
 from ..review.result import Result
 from ..review.verify.outcome import Verification
@@ -138,11 +138,6 @@ def _review(bench: Bench, runs: Sequence[Run], memo: Memo | None) -> Run | None:
     if latest and stamp(latest.started) == memo.started:
         return latest
     return Run("", pull.key, memo.started, "escalated", complete=memo.complete, head=memo.head)
-
-
-def remarks(run: Run) -> list[str]:
-    """Its reasons, but for the count of blocking findings, which decisions change."""
-    return [reason for reason in run.reasons if not reason.endswith(f" at or above {run.block_at} severity.")]
 
 
 def _blocks(finding: Finding, bench: Bench) -> bool:

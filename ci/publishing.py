@@ -1,6 +1,5 @@
 """Putting a head's standing on its pull request: the status, the threads and the summary."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +15,7 @@ from .errors import ServiceError
 from .gate import Gate, gate_of, memo_for
 from .job import Job
 from .markers import SPEC, sections, summary_marker
+from .notices import for_pull
 from .payloads import Pull
 from .suggestions import Suggestion
 from .summary import COMMENT_BYTES, summary_text
@@ -23,7 +23,6 @@ from .threads import settle_threads
 
 _NO_WITNESS = "The ledger takes no records and the comments cannot be read, so earlier findings are unknown."
 _ROUNDS = 3
-_TRIAGE = re.compile(r"blindjury triage (\S+) (\w+) --reason TEXT")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +78,7 @@ def has_moved(job: Job, pull: Pull, before: str | None) -> bool:
 
 
 def with_notices(gate: Gate, job: Job) -> Gate:
-    """Advice meant for a terminal becomes a comment's command, or is left out."""
-    given = dict.fromkeys([*job.runner.notices, *gate.result.notices])
-    notices = tuple(_TRIAGE.sub(r"/blindjury \2 \1 reason", notice) for notice in given if "--fresh" not in notice)
+    notices = for_pull([*job.runner.notices, *gate.result.notices])
     return replace(gate, result=replace(gate.result, notices=notices))
 
 

@@ -23,6 +23,7 @@ from .errors import describe
 from .gate import UNKNOWN_PAST
 from .inputs import FixMode
 from .job import Job
+from .notices import once_verified
 from .payloads import Pull
 from .programs import base_programs
 from .publishing import News, publish
@@ -91,7 +92,7 @@ async def _verify_and_judge(bench: Bench, case: Case, fix_ids: Sequence[str] | N
 def _with_requirements(reviewed: Result, verified: Result) -> Result:
     """To the review these findings are old and await a verification, but this job has just made one."""
     ruled = {finding.id for finding in verified.findings if of_spec(finding)} - verified.carried
-    notices = [notice for notice in reviewed.notices if notice.partition(" ")[0] not in ruled]
+    notices = once_verified(reviewed.notices, ruled)
     return replace(reviewed, carried=reviewed.carried - ruled, notices=(*verified.notices, *notices))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ...ledger.events import OPEN, Event, Finding, FixAttempt, Ruling, Run, Spend
 from ...lenses.paths import is_test
 from ..jury.account import known_findings, settle
-from ..jury.verdict import blocking_reasons, blocks, in_order
+from ..jury.verdict import blocking_reasons, blocks, in_order, remarks
 from ..result import Result
 from ..session import Session
 from .draft import viewing
@@ -64,7 +64,7 @@ def draw_up(session: Session, reviewed: Result, work: Work, landed: Sequence[Kep
     blocking = [finding for finding in in_order(list(findings.values())) if blocks(finding, settings)]
     run = view.describe(
         "fix",
-        failures=[*mishaps, *_review_failures(session, reviewed), *work.failures],
+        failures=[*mishaps, *_review_failures(reviewed.run), *work.failures],
         reasons=blocking_reasons(blocking, settings),
         blocking=[finding.id for finding in blocking],
         passes=0,
@@ -97,13 +97,9 @@ def _ruling(view: Session, work: Work, findings: Mapping[str, Finding], attempt:
     )
 
 
-def _review_failures(session: Session, reviewed: Result) -> list[str]:
+def _review_failures(reviewed: Run) -> list[str]:
     """No fix makes an incomplete review whole."""
-    if reviewed.run.complete:
-        return []
-    blocked = [finding for finding in reviewed.findings if finding.id in reviewed.run.blocking]
-    verdicts = blocking_reasons(blocked, session.case.settings)
-    return [reason for reason in reviewed.run.reasons if reason not in verdicts] or ["The review is incomplete."]
+    return [] if reviewed.complete else remarks(reviewed) or ["The review is incomplete."]
 
 
 def _since(before: Sequence[Spend], now: Sequence[Spend]) -> tuple[Spend, ...]:

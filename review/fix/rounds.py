@@ -128,7 +128,7 @@ class Rounds:
             shared = f", counting {other}" if len(past.attempts) < MAX_ROUNDS else ""
             return (
                 f"has had its {MAX_ROUNDS} fix rounds{shared}.{told} Mend it by hand, dismiss or waive it, "
-                f"or allow more rounds with `blindjury triage {finding.id} reopen --reason TEXT`."
+                f"or allow more rounds with {reopening(finding.id)}"
             )
         if not finding.quote:
             return "cannot be fixed here: its text was not shared with this clone."
@@ -168,6 +168,10 @@ class Rounds:
                 if child.parent == attempt.finding:
                     past = self._past(child)
                     past.rounds = max(past.rounds, attempt.round)
+
+
+def reopening(finding: str) -> str:
+    return f"`blindjury triage {finding} reopen --reason TEXT`."
 
 
 def _fate(attempt: FixAttempt) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ...ledger.events import OPEN, RANK, Finding, Status
+from ...ledger.events import OPEN, RANK, Finding, Run, Status
 from ..settings.schema import Settings
 
 
@@ -23,7 +23,14 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 def blocking_reasons(blocking: Sequence[Finding], settings: Settings) -> list[str]:
     counts = Counter(finding.status for finding in blocking)
-    return [
-        f"{count} {status} {'finding' if count == 1 else 'findings'} at or above {settings.block_at} severity."
-        for status, count in sorted(counts.items())
-    ]
+    return [_counting(count, status, settings.block_at) for status, count in sorted(counts.items())]
+
+
+def remarks(run: Run) -> list[str]:
+    """Its reasons, but for the counts of blocking findings, which decisions and fixes change."""
+    counts = {_counting(count, status, run.block_at) for status in OPEN for count in range(1, len(run.blocking) + 1)}
+    return [reason for reason in run.reasons if reason not in counts]
+
+
+def _counting(count: int, status: str, block_at: str | None) -> str:
+    return f"{count} {status} {'finding' if count == 1 else 'findings'} at or above {block_at} severity."

@@ -20,6 +20,7 @@ from ..together import together
 from ..tokens import BYTES_PER_TOKEN, estimate
 from .ballots import Ballot, admit
 from .chain import LENS
+from .recollection import Recollection
 from .replies import SCHEMA, read_reply
 from .requirements import Requirement
 from .spec import Spec
@@ -41,6 +42,7 @@ class Hearing:
         self._files = [file for file in self._code.change.files if file.path not in spec.texts]
         self.shards = split(self._files, self._room.shard)
         self.ballots: dict[str, list[Ballot]] = {requirement.id: [] for requirement in spec.requirements}
+        self.recollection = Recollection(session)
         self.drift: list[Claim] = []
         self.discarded: list[Discard] = []
         self.failures: list[str] = []
@@ -85,16 +87,16 @@ class Hearing:
             lambda reply: read_reply(reply, batch),
         )
         try:
-            answer = await self._session.agent.ask(question, lens=LENS)
+            voice, reply = await self.recollection.ask(question)
         except ModelError as error:
             self.failures.append(f"Verifier {seat.name} failed: {error}")
             return {}
-        voice, ballots = Voice(seat.name, LENS, answer.model, role="verifier"), {}
+        ballots = {}
         for one in batch:
-            ballots[one.id], discards = admit(self._code, self._spec, voice, one, answer.value.rulings[one.id])
+            ballots[one.id], discards = admit(self._code, self._spec, voice, one, reply.rulings[one.id])
             self.discarded += discards
         if drift:
-            self._hear_drift(voice, answer.value.drift)
+            self._hear_drift(voice, reply.drift)
         return ballots
 
     def _hear_drift(self, voice: Voice, statements: Sequence[Statement]) -> None:

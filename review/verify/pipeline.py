@@ -25,6 +25,9 @@ from .sources import spec_in
 from .spec import Spec
 from .tasks import FalseTick, false_ticks
 
+NO_CODE = "The change alters no code, so the repository was judged as it stands."
+REUSED = "Earlier rulings still held; --fresh asks again."
+
 _NO_MODEL = (
     "No model is set, so no verifier read this change: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --judge."
 )
@@ -90,7 +93,9 @@ def _conclude(
     elif archive:
         notices.append("Not archived: only a verified change is.")
     if not hearing.shards:
-        notices.append("The change alters no code, so the repository was judged as it stands. --base widens it.")
+        notices.append(f"{NO_CODE} --base widens it.")
+    if hearing.recollection.reused:
+        notices.append(REUSED)
     discarded = tuple(dict.fromkeys(hearing.discarded))
     session.record(run, [*account.events, *discarded, *filter(None, [closed])])
 

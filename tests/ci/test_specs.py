@@ -1,6 +1,7 @@
 import pytest
 
-from support.jury import CLEAN, FIXED, role
+from blindjury.review.verify.pipeline import NO_CODE
+from support.jury import BEFORE, CLEAN, FIXED, role
 from support.model_server import Status
 from support.pulls import finds_the_bug
 from support.specs import FOLDER, LAST, NOWHERE, OPENSPEC, SPEC, rule, verifier
@@ -106,3 +107,51 @@ def test_one_budget_covers_the_verification_and_the_review(pull, monkeypatch):
 
     spent = result["verification"]["usage"]["cost_usd"]
     assert 0 < spent < result["usage"]["cost_usd"] and budgets == [5, pytest.approx(5 - spent, abs=1e-4)]
+
+
+def verifiers(pull):
+    return [seen for seen in pull.models.requests if "Rule on each of R" in seen.text]
+
+
+def test_a_verification_is_paid_for_once(pull):
+    pull.push({"SPEC.md": SPEC})
+    drift = [{**LAST, "title": "Nobody asked for this", "evidence": "It is extra."}]
+    says = jury(drift=drift, R1=rule("met", test_path="cart.py", test_quote="def average"), R2=rule("unmet", LAST))
+    first = pull.run(None, *WITH_SPEC, says=says).json["verification"]
+
+    job = pull.order("/blindjury review", *WITH_SPEC, says=Status(400))
+
+    again = job.json["verification"]
+    assert (job.code, pull.models.requests, len(pull.threads)) == (1, [], 1)
+    assert first["drift"] and (again["requirements"], again["drift"]) == (first["requirements"], first["drift"])
+    assert "--fresh" not in pull.summary
+
+
+@pytest.mark.parametrize("altered", ["spec", "code", "secret", "failure"])
+def test_a_verification_is_made_again(pull, altered):
+    pull.push({"SPEC.md": SPEC})
+    pull.run(None, *WITH_SPEC, says=Status(400) if altered == "failure" else jury())
+    if altered == "secret":
+        pull.key += "5"
+    elif altered != "failure":
+        pull.push({"SPEC.md": f"{SPEC}4. It is fast.\n"} if altered == "spec" else {"cart.py": FIXED})
+
+    assert pull.run(None, *WITH_SPEC, says=jury(R1=rule("unmet"))).code == 1
+    assert len(verifiers(pull)) == 2
+
+
+@pytest.mark.parametrize(("word", "asked"), [("met", 0), ("unmet", 2)])
+def test_after_a_rebase_only_what_was_not_met_is_verified_again(pull, word, asked):
+    pull.push({"SPEC.md": SPEC})
+    pull.run(None, *WITH_SPEC, says=jury(R3=rule(word)))
+    pull.land({"emptying.py": "def clear(items):\n    items.clear()\n"})
+    pull.author.git("rebase", "-q", "main")
+    pull.push()
+
+    assert (pull.run(None, *WITH_SPEC, says=jury()).code, len(verifiers(pull))) == (0, asked)
+
+
+def test_a_notice_is_not_lost_for_the_words_that_it_quotes(pull):
+    pull.push({"SPEC.md": f"{SPEC}\n## Why --fresh exists\n\nSome history.\n", "cart.py": BEFORE})
+    notices = pull.run(None, *WITH_SPEC, says=jury()).json["notices"]
+    assert notices == ["Not read as requirements: Why --fresh exists.", NO_CODE]

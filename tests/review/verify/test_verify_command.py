@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 
 import pytest
 
@@ -254,3 +255,16 @@ def test_text_stays_text_and_secrets_stay_masked(jury, verify):
     (row,) = (line for line in pages["markdown"].out.splitlines() if line.startswith("| R1"))
     assert (row.replace("\\|", "").count("|"), "<img" in row, "@team" in row) == (5, False, False)
     assert "R1   unmet" in pages["terminal"].out
+
+
+def test_rulings_are_reused_from_the_ledger_and_the_latest_stand(jury, verify):
+    def again():
+        shutil.rmtree(jury.repo.path / ".git/blindjury/replies", ignore_errors=True)
+        return verify(ABSENT).code, len(jury.server.requests)
+
+    assert verify(ALL_MET).code == 0
+    assert again() == (0, 0)
+    assert verify(ABSENT, "--fresh").code == 1
+    assert again() == (1, 0)
+    assert verify(ALL_MET, "--fresh").code == 0
+    assert again() == (0, 0)
