@@ -44,7 +44,8 @@ def _conclude(session: Session, jury: Deliberation, earlier: Revisit, mishaps: S
         failures += gatekeeper.of_judging(plan, jury.readings)
 
     defects = jury.defects()
-    account = settle(session, defects, known_findings(session, defects), earlier.rulings)
+    known = known_findings(session, defects)
+    account = settle(session, defects, known, earlier.rulings)
     standing = [finding for finding in account.findings if finding.id not in earlier.elsewhere]
     blocking = [finding for finding in standing if blocks(finding, case.settings)]
 
@@ -61,15 +62,10 @@ def _conclude(session: Session, jury: Deliberation, earlier: Revisit, mishaps: S
     session.record(run, [*account.events, *discarded])
 
     notices = [*jury.notices, *earlier.notices, *_stand_ins(session), *session.ledger.problems()]
-    spent = _out_of_rounds(session) if blocking else frozenset()
+    spent = frozenset(one.finding.id for one in known if one.standing.fix_rounds >= MAX_ROUNDS) & set(run.blocking)
     return Result(
         run, tuple(standing), account.carried, account.regressions, discarded, tuple(notices), unfixable=spent
     )
-
-
-def _out_of_rounds(session: Session) -> frozenset[str]:
-    standings = session.ledger.standings(change=session.case.change.key)
-    return frozenset(one.finding.id for one in standings if one.fix_rounds >= MAX_ROUNDS)
 
 
 def _stand_ins(session: Session) -> list[str]:
