@@ -22,7 +22,12 @@ _CODE_OR_COMMENT = re.compile(
     re.MULTILINE,
 )
 # As word processors and hasty hands write list items.
-_BULLET = re.compile(r"^([ \t]*)(?:[•◦▪‣·●\u2013][ \t]*|[-*+](?=\[[ xX]\]))", re.MULTILINE)
+_BULLET = re.compile(
+    r"^([ \t]*)(?:[•◦▪‣·●\u2013✅☐☑✔✓]\ufe0f?[ \t]*|[-*+](?=\[[ xX]\])|<li>"
+    r"|(?!\(c\) \d{4})(?:\((?:[a-z]|\d+)\)|[a-z]\))[ \t]+)",
+    re.MULTILINE,
+)
+_HTML_LIST = re.compile(r"^[ \t]*</?[uo]l>$|(?<=\S)</li>$", re.MULTILINE)
 _MARKER = re.compile(r"\A[\s>]*(?:[-*+]|\d+[.)])(?:\s+|\Z)")
 _CHECKBOX = re.compile(r"\[([ xX✓✔~/-]?)\](?!\()\s*")
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u202f", " ") | dict.fromkeys("\u200b\ufeff", ""))
@@ -96,7 +101,7 @@ def _cleaned(path: str, text: str) -> str:
             raise UsageError(f"{path}, line {line}: this {what} is never closed, so it hides all that follows it")
         return "\n" * found[0].count("\n") if found["comment"] else found[0]
 
-    return _BULLET.sub(r"\1- ", _CODE_OR_COMMENT.sub(uncommented, text))
+    return _BULLET.sub(r"\1- ", _HTML_LIST.sub("", _CODE_OR_COMMENT.sub(uncommented, text)))
 
 
 def _unquoted(nodes: Sequence[SyntaxTreeNode]) -> Iterator[SyntaxTreeNode]:
@@ -114,6 +119,8 @@ def _blocks(node: SyntaxTreeNode, lines: Sequence[str]) -> list[Block]:
         case "table":
             head, *rows = (row for part in node.children for row in part.children)
             return [block for row in rows if (block := _row(list(map(_inline, head.children)), row)).text]
+        case "fence" if node.info.strip().lower() in ("gherkin", "feature", "cucumber"):
+            return [Block("paragraph", line + 1, node.content.strip("\n"))]
         case "fence":
             return [Block("code", line, f"```\n{node.content}```")]
     return []

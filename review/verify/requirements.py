@@ -24,7 +24,11 @@ _BINDING = re.compile(r"(?i)\b(?:must|shall|is required to)\b")
 _ADVISED = re.compile(r"(?i)\b(?:should|needs? to|has to|have to)\b")
 _LEADS_IN = re.compile(r"(?i):[*_]*\Z|\b(?:following|these|below)\b")
 _CAPTION = re.compile(r"(?:\*\*[^*\n]{1,40}\*\*:?|[^\n.]{1,40}:)")
-_ASKING = re.compile(r"(?i)requirement|acceptance|criteri|scenario|behaviou?r|expected|\bthen\b|definition of done")
+_ASKING = re.compile(
+    r"(?i)requirement|acceptance|criteri|scenario|behaviou?r|expected|\bthen\b|definition of done|done when"
+)
+_ASIDE = re.compile(r"(?i)(?:notes?|rationale|why|reason|priority|examples?|source|status) ?:|(?:see|for example)\b")
+_GHERKIN = re.compile(r"(?im)^[*_ ]*(?:given|when)(?![^\W_]).*\n(?:.*\n)*?[*_ ]*then(?![^\W_])")
 _DELTA = re.compile(r"(added|modified|removed) requirements?")
 _METADATA = re.compile(r"(?i)[*_]*(?:authors?|owners?|status|date|created|updated|version|reviewers?)[*_]*:[^\n]{0,60}")
 _LINK_ONLY = re.compile(r"\[[^\]]*\]\([^)]*\)|<?https?://\S+|~~.*~~", re.DOTALL)
@@ -36,7 +40,7 @@ _ASSUMPTION = re.compile(r"(?:A|AS|ASM|ASSUM)[-_]")
 _EXCLUDED = _titles(
     r"out[ -]of[ -]scope|not in scope|non[ -]?goals?|future(?: work| ideas| enhancements)?|(?:open )?questions"
     r"|clarifications|alternatives(?: considered)?|(?:table of )?contents|change ?log|revision history"
-    r"|renamed requirements|review|acceptance checklist|execution (?:status|flow)|quick guidelines"
+    r"|renamed requirements|review (?:(?:&|and) acceptance )?checklist|execution (?:status|flow)|quick guidelines"
     r"|非目標|スコープ外|対象外|将来機能|范围外|非目标|범위 외|fuera de alcance|fora d[eo] escopo|hors périmètre"
 )
 # These describe. Only what is plainly a requirement counts in them.
@@ -124,6 +128,8 @@ class _Reader:
             return
         blocks = list(_scenarios_joined(section.blocks))
         listed = any(block.kind in ("item", "row") for block in blocks)
+        # Where requirements are announced, a plain statement beside the marked ones is one more.
+        mixed = scope.asking and not self._narrative and any(self._parts(block, scope, listed) for block in blocks)
         rest, lead, local = [], "", scope
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
             if _leads_in(block, following):
@@ -131,8 +137,10 @@ class _Reader:
                 local = scope.within(lead, top=False) if _CAPTION.fullmatch(block.text) else scope
                 local = replace(local, heading=" > ".join(filter(None, [scope.heading, lead])))
                 rest.append(block.text)
-            elif not self._take(block, local if block.kind in ("item", "row") else scope, listed):
+            elif not self._take(block, local if block.kind in ("item", "row") else scope, listed, mixed):
                 rest.append(block.whole)
+        if not (blocks or section.sections) and self._is_statement(section, scope):
+            self._add_section(section, outer)
         if rest and len(self.found.requirements) == before and section.title and section is not self._title:
             if self._is_prose(section, scope, outer):
                 self._add_section(section, outer)
@@ -156,6 +164,11 @@ class _Reader:
         # "Must have" over a list is a heading for many.
         return not group and not (len(title.split()) < 4 and _BINDING.search(title)) and not scope.descriptive
 
+    def _is_statement(self, section: Section, scope: _Scope) -> bool:
+        """Of a heading with nothing under it: an outline says all in its headings."""
+        title, asks = bare(section.title), not (scope.excluded or scope.descriptive or self._narrative)
+        return asks and section is not self._title and len(title.split()) > 3 and not title.endswith(_QUESTION)
+
     def _is_prose(self, section: Section, scope: _Scope, outer: _Scope) -> bool:
         if scope.excluded or scope.descriptive or section.sections or self._narrative:
             return False
@@ -166,15 +179,14 @@ class _Reader:
             return False
         return outer.asking or scope.asking or self._chapters
 
-    def _take(self, block: Block, scope: _Scope, listed: bool) -> bool:
+    def _parts(self, block: Block, scope: _Scope, listed: bool, mixed: bool = False) -> list[Block]:
         if scope.excluded or block.kind == "code":
-            return False
-        if block.kind == "paragraph":
-            parts = [part for part in _statements(block) if self._asks(part, scope, listed)]
-        elif block.kind == "item":
-            parts = [part for part in _items(block) if self._asks(part, scope, listed)]
-        else:
-            parts = [block] if self._asks(block, scope, listed) else []
+            return []
+        parts = _statements(block) if block.kind == "paragraph" else _items(block) if block.kind == "item" else [block]
+        return [part for part in parts if self._asks(part, scope, listed) or (mixed and _states(part))]
+
+    def _take(self, block: Block, scope: _Scope, listed: bool, mixed: bool) -> bool:
+        parts = self._parts(block, scope, listed, mixed)
         for part in parts:
             first = bare(part.text.split("\n\n")[0]) or bare(part.whole)
             self._add(part.line, first, part.whole, scope)
@@ -187,6 +199,8 @@ class _Reader:
         if scope.descriptive and _ASSUMPTION.match(_label(text)):
             return False
         if _label(text) or block.ticked is not None or (_STEP.match(text) and _THEN.search(text)):
+            return True
+        if block.kind == "paragraph" and _GHERKIN.search(text):
             return True
         if text.endswith(_QUESTION):
             return False
@@ -205,6 +219,12 @@ class _Reader:
     def _add(self, line: int, title: str, text: str, scope: _Scope) -> None:
         heading = "" if scope.delta else scope.heading
         self.found.requirements.append(Requirement(self._path, line, title, text, _label(text), heading, scope.delta))
+
+
+def _states(block: Block) -> bool:
+    text = bare(block.text)
+    aside = _ASIDE.match(text) or _METADATA.fullmatch(text) or _LINK_ONLY.fullmatch(text.removeprefix("!"))
+    return block.kind == "paragraph" and len(text.split()) > 2 and not (aside or text.endswith((":", *_QUESTION)))
 
 
 def _leads_in(block: Block, following: Block | None) -> bool:

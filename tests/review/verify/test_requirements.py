@@ -70,6 +70,24 @@ def folder(path, files):
         ("Given a cart\nWhen it is paid\nThen it is empty\n", ["Given a cart When it is paid Then it is empty"]),
         ("## Requirements\n\n### Start\nIt starts.\n\n### Stop\nIt stops.\n", ["Start", "Stop"]),
         ("<!--\n- Hidden\n-->\n```\n- Code\n```\n- Shown\n\n## Out of scope\n- Later\n", ["Shown"]),
+        (
+            "- One\n\na) Two\nb) Three\n\n(1) Four\n\n✅ Five\n\n(c) 2020 Acme\n",
+            ["One", "Two", "Three", "Four", "Five"],
+        ),
+        ("- One\n\n<ul>\n  <li>Two</li>\n  <li>Three</li>\n</ul>\n", ["One", "Two", "Three"]),
+        ("## Requirements\nIt runs nightly.\n\n- One\n\nNote: ask Ann about it.\n", ["It runs nightly.", "One"]),
+        ("## Done when\nIt must start.\n\nIt logs each run.\n", ["It must start.", "It logs each run."]),
+        ("- One\n\n## Acceptance checklist\n- [ ] Two\n\n## Review\n- Three\n", ["One", "Two", "Three"]),
+        ("- One\n\n## Review & Acceptance Checklist\n### Quality\n- [ ] No jargon\n", ["One"]),
+        (
+            "# Login\n## Accounts lock after five tries\n## Later\n## More\n- One\n",
+            ["Accounts lock after five tries", "One"],
+        ),
+        ("- One\n\nScenario: a\nGiven b\nThen c\n", ["One", "Scenario: a Given b Then c"]),
+        (
+            "- One\n\n```gherkin\nScenario: a\n  When b\n  Then c\n\nScenario: d\n  When e\n  Then f\n```\n",
+            ["One", "Scenario: a When b Then c", "Scenario: d When e Then f"],
+        ),
         ("- **Skip** `**/*.py` and `f(*args)`\n", ["Skip `**/*.py` and `f(*args)`"]),
     ],
 )
