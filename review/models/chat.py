@@ -25,13 +25,13 @@ from .spec import ModelSpec
 
 PATH = "/chat/completions"
 REASONING = ("reasoning_content", "reasoning_details")  # some servers insist on getting these back
+# By what the finish reason holds: gateways pass on each vendor's own word, for a good ending too.
 FLAWS = {
-    "length": CUT_OFF,
-    "model_length": "the reply was cut off at the end of the context window",
-    "content_filter": "the reply was stopped by a content filter",
-    "error": "the server failed in mid-reply",
-    "abort": "the server failed in mid-reply",
-    "insufficient_system_resource": "the server failed in mid-reply",
+    r"model_length|context": "the reply was cut off at the end of the context window",
+    r"length|max_?(output_)?tokens": CUT_OFF,
+    r"filter|safety|recitation|prohibited|block|sensitive|guardrail": "the reply was stopped by a content filter",
+    r"refus": "the model refused",
+    r"error|abort|cancel|timeout|malformed|insufficient": "the server failed in mid-reply",
 }
 
 
@@ -116,7 +116,8 @@ def read(spec: ModelSpec, request: Request, data: dict[str, Any]) -> Outcome:
         loose.count(usage, "prompt_tokens_details", "cache_write_tokens"),
         loose.count(usage, "completion_tokens"),
     )
-    flaw = FLAWS.get("error" if choices[0].get("error") else finish, "")
+    ending = "error" if choices[0].get("error") else finish.lower()
+    flaw = next((flaw for words, flaw in FLAWS.items() if re.search(words, ending)), "")
     if refusal := loose.text(message, "refusal"):
         flaw = f"the model refused: {refusal}"
     elif spec.provider == "ollama" and _truncated(request, tokens.input):

@@ -11,6 +11,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from ..errors import UsageError
@@ -21,6 +22,7 @@ from .protocol import Reply, Request, ToolCall
 from .spec import ModelSpec
 
 MAX_OUTPUT = 8 * 2**20
+_MOST_OBJECTS = 1000  # each that is broken can cost a scan to the end of the reply
 # These lead back to the repository, or can write to it or to the CI job.
 WITHHELD = re.compile(
     r"GIT_.*|GITHUB_(TOKEN|WORKSPACE|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|GH_TOKEN|ACTIONS_.*|INPUT_.*|CI_JOB_TOKEN|OLDPWD"
@@ -141,10 +143,13 @@ def _prompt(request: Request, tools: bool) -> str:
 
 
 def _tool_calls(text: str, turn: int) -> tuple[str, tuple[ToolCall, ...]]:
-    """The calls in a reply, and the text before them."""
-    for match in re.finditer(r'\{\s*"tool_calls"\s*:', text):
+    """The calls in a reply, and the text before them. Fields beside the calls are a draft, and stay as text."""
+    done = 0
+    for match in islice(re.finditer(r'\{\s*"', text), _MOST_OBJECTS) if '"tool_calls"' in text else ():
+        if match.start() < done:
+            continue
         try:
-            data, _ = json.JSONDecoder(strict=False).raw_decode(text, match.start())
+            data, done = json.JSONDecoder(strict=False).raw_decode(text, match.start())
         except (ValueError, RecursionError):
             continue
         calls = tuple(
@@ -152,7 +157,9 @@ def _tool_calls(text: str, turn: int) -> tuple[str, tuple[ToolCall, ...]]:
             for index, call in enumerate(loose.objects(data, "tool_calls"))
         )
         if calls:
-            return re.sub(r"```\w*\s*\Z", "", text[: match.start()]).strip(), calls
+            draft = {name: value for name, value in data.items() if value and name != "tool_calls"}
+            before = re.sub(r"```\w*\s*\Z", "", text[: match.start()]).strip()
+            return joined(before, compact(draft) if draft else ""), calls
     return text, ()
 
 

@@ -46,6 +46,13 @@ def test_tool_calls_travel_as_text():
     assert text.index("BRIEF") < text.index("a.py") < text.index("CONTENT") < text.index("NOW")
 
 
+@pytest.mark.parametrize(("findings", "text"), [([], ""), ([{"title": "t"}], '{"findings":[{"title":"t"}]}')])
+def test_a_reply_that_still_asks_for_a_tool_is_no_answer(findings, text):
+    written = {"findings": findings, "tool_calls": [{"name": "read_file", "arguments": {"path": "a.py"}}]}
+    reply = ask(saying(json.dumps(written).encode()), WITH_TOOLS)
+    assert (reply.text, [call.name for call in reply.tool_calls]) == (text, ["read_file"])
+
+
 @pytest.mark.parametrize(
     "answer", [{"tool_calls": [], "findings": []}, {"findings": [{"quote": '{"tool_calls": [{"name": "x"}]}'}]}]
 )
