@@ -33,7 +33,7 @@ def read_patch(path_or_dash: str | Path) -> bytes:
     """A patch file, or standard input for "-". Reading stops at the size limit."""
     try:
         if str(path_or_dash) == "-":
-            if sys.stdin is None or sys.stdin.isatty():
+            if sys.stdin is None or sys.__stdin__ is None or sys.stdin.isatty():
                 raise UsageError("--patch - reads standard input, but nothing is piped in.")
             content = sys.stdin.buffer.read(MAX_BYTES + 1)
         else:

@@ -21,7 +21,8 @@ COMMANDS = {name: f"{__package__}.{name}" for name in _NAMES.split()}
 
 
 # Python's default of 700 to 2,000 new objects has it search the imported modules for garbage hundreds of times.
-_COLLECT_AFTER = 50_000
+# A review's own imports make over 50,000.
+_COLLECT_AFTER = 200_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,6 +55,9 @@ def build(commands: Mapping[str, str]) -> typer.Typer:
 
 def run(commands: Mapping[str, str]) -> None:
     gc.set_threshold(_COLLECT_AFTER)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by some schedulers and hooks
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -1,6 +1,7 @@
 """Where a command's result goes."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def check_writable(output: Path | None) -> None:
 
 def emit(text: str, output: Path | None = None) -> None:
     if output is None:
-        sys.stdout.write(text)
+        _to_standard_output(text)
         return
     try:
         output.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
@@ -29,3 +30,14 @@ def emit(text: str, output: Path | None = None) -> None:
 
 def emit_json(data: object, output: Path | None = None) -> None:
     emit(json.dumps(data, indent=2) + "\n", output)
+
+
+def _to_standard_output(text: str) -> None:
+    """A reader that leaves early, such as `head`, must not change the exit code, which is the verdict."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        if not isinstance(error, BrokenPipeError):
+            raise UsageError(f"cannot write to standard output: {error.strerror}") from error

@@ -1,8 +1,11 @@
+import os
+import subprocess
 from dataclasses import astuple
 
 import pytest
 
 from support.in_process import InProcessRepo
+from support.repos import COMMAND
 
 
 @pytest.fixture
@@ -37,3 +40,20 @@ def test_so_are_the_settings(here, line):
 def test_an_unknown_format_names_the_choices(here):
     code, _, err = astuple(here.run("memory", "--format", "xml"))
     assert code == 2 and "'--format': 'xml' is not one of terminal, json." in err
+
+
+@pytest.mark.parametrize(("options", "code"), [(["--no-model"], 0), ([], 3)])
+def test_a_reader_that_has_left_does_not_change_the_verdict(repo, options, code):
+    repo.write({"a.py": "x = 1\n"})
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([COMMAND, "review", *options], cwd=repo.path, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert done.returncode == code and b"Broken" not in done.stderr
+
+
+def test_closed_streams_do_not_stop_a_review(repo):
+    repo.write({"a.py": "x = 1\n"})
+    for options, code in (("", 0), ("--patch -", 2)):
+        script = f'"$0" review --no-model {options} <&- >&- 2>&-'
+        assert subprocess.run(["sh", "-c", script, COMMAND], cwd=repo.path).returncode == code
