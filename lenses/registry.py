@@ -21,7 +21,8 @@ class Registry:
         for lens in self.all:
             if lens.name == name.lower():
                 return lens
-        raise LensError(f"there is no lens {name!r}; {nearest(name, (lens.name for lens in self.all))}")
+        advice = "give --lens once for each" if "," in name else nearest(name, (lens.name for lens in self.all))
+        raise LensError(f"there is no lens {name!r}; {advice}")
 
 
 def load(team_files: Mapping[str, bytes]) -> Registry:

@@ -92,6 +92,8 @@ class Repository:
         commit = self.lookup(ref)
         if commit is None:
             hint = " The clone is shallow: `git fetch --unshallow` may bring it." if self.is_shallow() else ""
+            if ".." in ref:
+                hint = " For a range A..B, give --base A --head B."
             raise UsageError(f"{ref!r} names no commit in this repository.{hint}")
         return commit
 

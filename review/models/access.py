@@ -1,9 +1,10 @@
 """Where a model is reached, and with which key. Only the given environment counts."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ..errors import UsageError
 from .spec import ModelSpec
@@ -28,7 +29,10 @@ class Access:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.key, urlsplit(self.url).password)))
+        url = urlsplit(self.url)
+        in_query = re.findall(r"(?:key|token|secret|sig|code)=([^&]{6,})", url.query, re.IGNORECASE)
+        written = [part for part in (url.password, *in_query) if part]
+        return tuple(filter(None, (self.key, *written, *map(unquote, written))))
 
 
 def access(name: str, spec: ModelSpec, environ: Mapping[str, str]) -> Access:

@@ -41,6 +41,10 @@ def http_failure(status: int, body: Any, headers: Mapping[str, str]) -> Failure:
     label = f"HTTP {status}"
     if status == 200:
         status, label = _inner_status(error), "the server reported an error"
+    elif 300 <= status < 400:
+        label += " (a redirect, which is not followed; check base_url)"
+    elif status in (404, 405) and not isinstance(error, dict):  # a model's API would have answered in JSON
+        label += " (check base_url, which usually ends in /v1)"
     said = (error.get("message") or error) if isinstance(error, dict) else error
     kind: Kind
     if status in (401, 402) or (status < 500 and NO_CREDIT.search(str(error))):

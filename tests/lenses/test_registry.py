@@ -114,3 +114,8 @@ def test_drift_between_the_table_and_the_files():
     assert "file is missing" in missing
     assert "the routing table says sink, secret" in trigger
     assert "no lens named speed" in unknown
+
+
+def test_a_list_of_names_is_not_taken_for_a_typing_mistake():
+    with pytest.raises(LensError, match="once for each"):
+        load({}).get("security,reliability")

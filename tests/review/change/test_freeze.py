@@ -384,3 +384,8 @@ def test_between_follows_a_rename_by_either_name(repo):
     ]
     (file,) = between(repository, old, new, ["a[1].py"])
     assert (file.path, file.old_path, file.added) == ("b.py", "a[1].py", 1)
+
+
+def test_a_range_is_told_its_options(repo):
+    with pytest.raises(UsageError, match="--base A --head B"):
+        paths(repo, base="main...topic")

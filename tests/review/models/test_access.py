@@ -77,6 +77,19 @@ def test_a_password_in_the_address_is_sent_and_not_shown():
     assert "hush" not in str(raised.value)
 
 
+def test_a_key_in_the_query_is_not_shown_when_the_server_echoes_it():
+    with ModelServer(lambda seen: Status(403, "no /v1?api-key=hush%2Bhush, since hush+hush is wrong")) as server:
+        url = server.url + "?api-key=hush%2Bhush"
+        with pytest.raises(ModelError, match=r"no /v1\?api-key=\[key\], since \[key\] is wrong"):
+            ask(ModelSpec(provider="openai-compatible", model="m", base_url=url))
+
+
+@pytest.mark.parametrize("code", [308, 404, 405])
+def test_a_wrong_address_is_named_as_the_likely_cause(code):
+    with ModelServer(lambda seen: Status(code, body="")) as server, pytest.raises(ModelError, match="check base_url"):
+        ask(ModelSpec(provider="openai-compatible", model="m", base_url=server.url))
+
+
 @pytest.mark.parametrize(
     ("fields", "environ", "cause"),
     [
