@@ -32,6 +32,7 @@ _REFUSED = tuple(
     )
 )
 _DIRTY_SUBMODULE = re.compile(rb"Submodule (.+) contains modified content")
+_LAST_BOUNDARY = re.compile(rb"-{14}[^\s-]\S*--")  # of `format-patch --attach`
 _ONELINE = re.compile(rb"[0-9a-f]{7,64} ")
 _OPENS_FILE = re.compile(rb"diff -|Index: \S|--- [^\s-]\S*(\t.*)?$")
 
@@ -178,7 +179,9 @@ class _Scanner:
             self._signs_refused = self._signs_refused[:1]  # prose may hold a list
 
     def _at_signature(self, row: bytes) -> bool:
-        return row == b"--" and not self._cursor.peek(1).startswith((b"+", b"-", b" "))
+        return (row == b"--" or _LAST_BOUNDARY.fullmatch(row) is not None) and not self._cursor.peek(1).startswith(
+            (b"+", b"-", b" ")
+        )
 
 
 def _not_a_diff(rows: list[bytes]) -> str:

@@ -301,3 +301,7 @@ def test_a_mail_cut_between_hunks_or_files_falls_short_of_its_diffstat(repo, opt
 def test_a_mail_that_reaches_its_signature_may_have_a_stale_diffstat(repo):
     patch = two_mails(repo).replace(b"1 file changed, 1 insertion(+)", b"3 files changed, 9 insertions(+)")
     assert b"9 insertions" in patch and len(read(patch).files) == 6
+
+
+def test_a_patch_attached_to_its_mail(repo):
+    assert len(read(two_mails(repo, "--attach")).files) == 6
