@@ -23,11 +23,11 @@ _CODE_OR_COMMENT = re.compile(
 )
 # As word processors and hasty hands write list items.
 _BULLET = re.compile(
-    r"^([ \t]*)(?:[•◦▪‣·●\u2013✅☐☑✔✓]\ufe0f?[ \t]*|[-*+](?=\[[ xX]\])|<li>"
+    r"^([ \t]*)(?:[•◦▪‣·●\u2013✅☐☑✔✓]\ufe0f?[ \t]*|[-*+](?=\[[ xX]\])"
     r"|(?!\(c\) \d{4})(?:\((?:[a-z]|\d+)\)|[a-z]\))[ \t]+)",
     re.MULTILINE,
 )
-_HTML_LIST = re.compile(r"^[ \t]*</?[uo]l>$|(?<=\S)</li>$", re.MULTILINE)
+_HTML_LIST = re.compile(r"^[ \t]*(?:</?[uo]l>$|(<li>))|</li>$", re.MULTILINE)
 _MARKER = re.compile(r"\A[\s>]*(?:[-*+]|\d+[.)])(?:\s+|\Z)")
 _CHECKBOX = re.compile(r"\[([ xX✓✔~/-]?)\](?!\()\s*")
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u202f", " ") | dict.fromkeys("\u200b\ufeff", ""))
@@ -101,7 +101,8 @@ def _cleaned(path: str, text: str) -> str:
             raise UsageError(f"{path}, line {line}: this {what} is never closed, so it hides all that follows it")
         return "\n" * found[0].count("\n") if found["comment"] else found[0]
 
-    return _BULLET.sub(r"\1- ", _HTML_LIST.sub("", _CODE_OR_COMMENT.sub(uncommented, text)))
+    text = _HTML_LIST.sub(lambda found: "- " if found[1] else "", _CODE_OR_COMMENT.sub(uncommented, text))
+    return _BULLET.sub(r"\1- ", text)
 
 
 def _unquoted(nodes: Sequence[SyntaxTreeNode]) -> Iterator[SyntaxTreeNode]:
