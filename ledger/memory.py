@@ -50,6 +50,11 @@ def written(ledger: Ledger) -> dict[str, Memo]:
     for entry in ledger.entries(Note):
         versions[entry.event.id].append(Version(entry.event, entry.at))
     memos = {name: Memo(tuple(each)) for name, each in versions.items()}
+    # Accepting or retiring a dismissal's note writes it down. That copy ends with the dismissal that it came from.
+    for standing in ledger.standings(ids=[f"F{name[1:]}" for name in memos]) if memos else ():
+        name, reason = f"N{standing.finding.id[1:]}", _reason(standing)
+        if name in memos and (reason is None or reason.at > memos[name].latest.at):
+            del memos[name]
     for name, successors in _successors(memos).items():
         if name in memos:
             memos[name] = replace(memos[name], superseded_by=tuple(successors))

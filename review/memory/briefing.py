@@ -47,7 +47,7 @@ class Briefing:
 
     @classmethod
     def load(cls, change: Change, home: Path) -> "Briefing":
-        """Two indexed queries, so the size of the ledger does not matter."""
+        """Only indexed queries, so the size of the ledger does not matter."""
         if not (home / "ledger").is_dir():
             return cls(change)
         paths = {path for file in change.files if not file.skipped for path in (file.path, file.old_path)}

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from blindjury.ledger.events import Note
+from blindjury.ledger.events import Decision, Note
 from blindjury.ledger.store import Ledger
 from blindjury.review.change.freeze import Target, freeze
 from blindjury.review.errors import UsageError
@@ -11,6 +11,7 @@ from blindjury.review.memory.briefing import PER_FILE, Briefing
 from blindjury.review.memory.notebook import Notebook
 from blindjury.review.tokens import estimate
 from support.jury import AFTER, BEFORE, OFF_BY_ONE, report
+from support.ledgers import A, finding, run
 
 CENTS = "Prices are stored as integer cents"
 DECIMALS = "Prices are stored as decimals"
@@ -195,3 +196,13 @@ def test_a_bad_note_is_refused_with_its_cause(team, fields, cause):
     with pytest.raises(UsageError, match=cause):
         team.add(**fields)
     assert len(team.notebook.all()) == 1
+
+
+@pytest.mark.parametrize("act", [writing.accept, writing.retire])
+def test_accepting_or_retiring_a_dismissal_s_note_does_not_outlast_that_dismissal(team, act):
+    team.ledger.append([run(), finding(path="cart.py"), Decision(A, "dismiss", "Dev", "Callers pad it")], "2020-01-01")
+    act(team.notebook, f"N{A[1:]}", "Dev")
+    team.ledger.append([Decision(A, "reopen", "Dev", "They do not")])
+    assert (team.told(), team.notebook.all()) == ("", [])
+    team.ledger.append([Decision(A, "dismiss", "Dev", "It is dead code")], "2999-01-01")
+    assert "It is dead code" in team.told()
