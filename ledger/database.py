@@ -15,7 +15,7 @@ from .standing import Standing
 T = TypeVar("T")
 
 # Raise it when the fold, or what is put in a column, changes. Tables and rows are compared without it.
-_REVISION = 3
+_REVISION = 5
 
 # Strings from records are BLOBs (see `blob`), because SQLite's text cannot hold a lone surrogate.
 # `scope` is empty, except in a mirror of many repositories, where it keeps their ids apart.
@@ -37,10 +37,9 @@ CREATE INDEX events_by_record ON events (record, type, finding);
 CREATE TABLE standings (
     n INTEGER PRIMARY KEY, id BLOB, scope BLOB, parent BLOB, priority INTEGER, first_seen TEXT, last_seen TEXT,
     last_event TEXT, status TEXT, open_status TEXT, until BLOB, severity TEXT, lens BLOB, security INTEGER,
-    path BLOB, closed_at TEXT, repository BLOB);
+    path BLOB, closed_at TEXT, repository BLOB, quote INTEGER);
 CREATE TABLE bodies (n INTEGER PRIMARY KEY, body BLOB);
-CREATE TABLE rendered (n INTEGER PRIMARY KEY, body BLOB);
-CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+CREATE TABLE listings (n INTEGER PRIMARY KEY, until BLOB, json BLOB, lapsed BLOB);
 CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = 'porter unicode61');
 """
 # A rebuild makes these once their table is full: one sort costs far less than scattered insertions.
@@ -53,6 +52,7 @@ _INDEXES = {
         "CREATE UNIQUE INDEX standings_by_id ON standings (id, scope)",
         "CREATE INDEX standings_by_parent ON standings (parent) WHERE parent IS NOT NULL",
         "CREATE INDEX standings_by_path ON standings (path)",
+        "CREATE INDEX standings_by_quote ON standings (quote)",
         "CREATE INDEX standings_in_order ON standings (priority, last_seen DESC, id)",
     ),
 }

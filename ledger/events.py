@@ -125,11 +125,12 @@ class Discard:
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A finding that no judge mentioned now stands somewhere else. Its status is untouched."""
+    """A finding that no judge mentioned now stands somewhere else, or in edited code. Its status is untouched."""
 
     finding: str
     path: str
     line: int
+    surroundings: str = ""  # the digest of the enclosing code, if that has changed and nobody has judged it
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +174,7 @@ class Decision:
     by: str
     reason: str
     until: str | None = None  # the last day of a waiver, YYYY-MM-DD
+    surroundings: str = ""  # the digest of the code that the person decided on; if empty, of the latest before it
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,6 +76,7 @@ def fold(steps: Iterable[Step], *, change: str | None = None, inherited_rounds: 
             state.rule(event, step)
         elif isinstance(event, Move) and own and state.finding:
             state.finding = replace(state.finding, path=event.path or state.finding.path, line=event.line)
+            state.surroundings = event.surroundings or state.surroundings
     return state.standing()
 
 
@@ -170,8 +171,8 @@ class _State:
         elif ruling.status not in OPEN or self.closed in _GONE:
             return
         if ruling.status in OPEN:
-            if self.closed == "dismissed" and step.started and step.started < (self.decided_at or ""):
-                return  # the run was under way before the person spoke
+            if self._set_aside(ruling):
+                return  # the run had not heard of the decision: it was under way, or in a clone yet to sync
             self.regression |= self.closed in _GONE
             self.open_status = ruling.status
             self._vouch(ruling.status)
@@ -182,8 +183,12 @@ class _State:
         self.surroundings = ruling.surroundings or self.surroundings
 
     def decide(self, decision: Decision, step: Step) -> None:
-        self.decision, self.decided_at, self.decided_surroundings = decision, step.at, self.surroundings
-        self._open()
+        self.decision, self.decided_at = decision, step.at
+        self.decided_surroundings = decision.surroundings or self.surroundings
+        # A person can confirm or waive what another clone has seen fixed. That does not bring the defect back.
+        gone = self.closed in _GONE and decision.action in ("confirm", "waive")
+        if not gone:
+            self._open()
         match decision.action:
             case "confirm":
                 self.open_status = "confirmed"
@@ -191,7 +196,7 @@ class _State:
                 self._vouch("confirmed")
             case "dismiss":
                 self._close("dismissed", step)
-            case "waive":
+            case "waive" if not gone:
                 self._close("waived", step)
             case "reopen":
                 self.rounds = 0
@@ -218,7 +223,13 @@ class _State:
             fix_rounds=self.rounds,
             repository=self.first.repository,
             withheld=self.withheld,
+            surroundings=self.surroundings,
         )
+
+    def _set_aside(self, ruling: Ruling) -> bool:
+        """A person has dismissed it, or waived the very code that was ruled on."""
+        same_code = "" != ruling.surroundings == self.decided_surroundings
+        return self.closed == "dismissed" or (self.closed == "waived" and same_code)
 
     def _late(self, step: Step) -> bool:
         """A run on newer code began, and had its say, while this one was under way."""

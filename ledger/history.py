@@ -4,11 +4,13 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from itertools import groupby, islice
 from operator import itemgetter
+from zlib import crc32
 
 from .codec import KINDS, to_row
 from .database import among, blob, optional_blob, optional_text, pack, unblob, unpack
 from .events import OPEN, RANK, Decision, Finding, FixAttempt, Ruling
-from .fold import Step, fold
+from .fold import Step, fold, on_day
+from .listing import standing_json
 from .standing import Standing
 
 _LINEAGE = 32  # generations of fixes; the limit only ends a forged cycle
@@ -78,7 +80,7 @@ def refold(connection: sqlite3.Connection, changed: Collection[bytes]) -> None:
         children = {child for (child,) in connection.execute(query)} - ids
         ids = ids | children
     old = connection.execute(f"SELECT n FROM standings WHERE id IN {among(connection, 'refolded', ids)}").fetchall()
-    for table in ("standings", "bodies", "rendered", "words"):
+    for table in ("standings", "bodies", "listings", "words"):
         connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", old)
     store(connection, [*changed, *ids.difference(changed)])
 
@@ -93,13 +95,15 @@ def store(connection: sqlite3.Connection, ids: Collection[bytes]) -> None:
     # Table by table, which keeps each one's pages in the processor's cache.
     while batch := list(islice(folded, _STORED_AT_ONCE)):
         (last,) = connection.execute("SELECT coalesce(max(n), 0) FROM standings").fetchone()
-        rows, bodies, words = [], [], []
+        rows, bodies, listings, words = [], [], [], []
         for number, (finding, scope, standing, steps) in enumerate(batch, last + 1):
             rows.append((number, finding, scope, *_columns(standing, steps)))
             bodies.append((number, pack(to_row(standing))))
+            listings.append((number, *_listing(standing)))
             words.append((number, _words(standing.finding, steps)))
         connection.executemany(f"INSERT INTO standings VALUES ({', '.join('?' * len(rows[0]))})", rows)
         connection.executemany("INSERT INTO bodies VALUES (?, ?)", bodies)
+        connection.executemany("INSERT INTO listings VALUES (?, ?, ?, ?)", listings)
         connection.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
 
 
@@ -112,7 +116,6 @@ def _columns(standing: Standing, steps: list[Step]) -> tuple[object, ...]:
     finding = standing.finding
     sightings = [step.event for step in steps if isinstance(step.event, Finding)]
     lenses = {seen.lens for seen in sightings} | {vote.lens for seen in sightings for vote in seen.votes}
-    waiver = standing.decision if finding.status == "waived" else None
     return (
         optional_blob(sightings[0].parent),
         priority(finding),
@@ -121,14 +124,30 @@ def _columns(standing: Standing, steps: list[Step]) -> tuple[object, ...]:
         max(step.at for step in steps),
         finding.status,
         standing.open_status,
-        optional_blob(waiver.until if waiver else None),
+        _waived_until(standing),
         finding.severity,
         blob(finding.lens),
         "security" in lenses,
         blob(finding.path),
         standing.closed_at,
         blob(standing.repository),
+        quote_key(finding.symbol, finding.quote),
     )
+
+
+def quote_key(symbol: str, quote: str) -> int:
+    return crc32(blob(f"{symbol}\n{quote}"))
+
+
+def _waived_until(standing: Standing) -> bytes | None:
+    waiver = standing.decision if standing.finding.status == "waived" else None
+    return optional_blob(waiver.until if waiver else None)
+
+
+def _listing(standing: Standing) -> tuple[bytes | None, bytes, bytes | None]:
+    """A waiver runs out with no event to say so, so the text for after its last day is kept too."""
+    until = _waived_until(standing)
+    return until, standing_json(standing), None if until is None else standing_json(on_day(standing, "~"))
 
 
 def searchable(text: str) -> str:

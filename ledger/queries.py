@@ -1,7 +1,7 @@
 """Reading the index."""
 
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
@@ -12,6 +12,7 @@ from .codec import KINDS
 from .database import among, blob, unblob, unpack
 from .events import Run, Severity, Status
 from .fold import on_day
+from .listing import standing_json
 from .standing import Standing
 from .times import Moment, stamp
 
@@ -40,6 +41,7 @@ class Query:
     under: Collection[str] = ()  # files, folders or glob patterns
     paths: Collection[str] | None = None  # exact
     ids: Collection[str] | None = None
+    quoting: Collection[tuple[str, str]] | None = None  # symbols and quotes; by checksum, so another may slip in
     change: str | None = None
     text: str | None = None
     since: Moment | None = None  # first seen at or after
@@ -94,6 +96,9 @@ def _select(connection: sqlite3.Connection, query: Query) -> _Selection:
 
     if query.ids is not None:
         conditions.append(f"s.id IN {among(connection, 'ids', map(blob, query.ids))}")
+    if query.quoting is not None:
+        keys = (history.quote_key(symbol, quote) for symbol, quote in query.quoting)
+        conditions.append(f"s.quote IN {among(connection, 'quotes', keys)}")
     if query.change is not None:
         conditions.append(
             "s.id IN (SELECT e.finding FROM records r CROSS JOIN events e INDEXED BY events_by_record ON e.record = r.n"
@@ -191,28 +196,11 @@ def summaries(connection: sqlite3.Connection, query: Query) -> list[Summary]:
     return [Summary(unblob(a), unblob(b), unblob(c), unblob(d), *rest) for a, b, c, d, *rest in rows]
 
 
-def rendered(
-    connection: sqlite3.Connection, query: Query, render: Callable[[Standing], bytes], edition: str
-) -> list[bytes]:
-    """Each finding as `render` gives it, kept in the index until the finding or `edition` changes."""
+def listed(connection: sqlite3.Connection, query: Query) -> list[bytes]:
     if _refolds(query):
-        return list(map(render, standings(connection, query)))
-    selection, day = _select(connection, query), _day(query)
-    with connection:
-        connection.execute("BEGIN")
-        if connection.execute("SELECT value FROM notes WHERE name = 'edition'").fetchone() != (edition,):
-            connection.execute("DELETE FROM rendered")
-            connection.execute("REPLACE INTO notes VALUES ('edition', ?)", (edition,))
-        rows = selection.rows(connection, "s.n, r.body", "LEFT JOIN rendered r ON r.n = s.n", query.limit).fetchall()
-        fresh = {}
-        for number in sorted(number for number, body in rows if body is None):
-            standing = unpack(
-                Standing, connection.execute("SELECT body FROM bodies WHERE n = ?", (number,)).fetchone()[0]
-            )
-            fresh[number] = render(on_day(standing, day))
-            if standing.finding.status != "waived":  # a waiver runs out with no event to say so
-                connection.execute("INSERT INTO rendered VALUES (?, ?)", (number, fresh[number]))
-    return [body or fresh[number] for number, body in rows]
+        return list(map(standing_json, standings(connection, query)))
+    text, join = "CASE WHEN l.until < :day THEN l.lapsed ELSE l.json END", "CROSS JOIN listings l ON l.n = s.n"
+    return [row for (row,) in _select(connection, query).rows(connection, text, join, query.limit)]
 
 
 def entries(

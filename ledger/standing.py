@@ -23,3 +23,4 @@ class Standing:
     fix_rounds: int = 0  # its own and its parent's, since a person last reopened it
     repository: str = ""  # of the first sighting
     withheld: bool = False  # its text stayed in another clone: the title is a stand-in, quote and evidence are empty
+    surroundings: str = ""  # the digest of its code when a run last looked, which a decision made now is about

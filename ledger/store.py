@@ -118,9 +118,9 @@ class Ledger:
     def count(self, query: Query) -> int:
         return self._read(lambda connection: queries.count(connection, query))
 
-    def rendered(self, query: Query, render: Callable[[Standing], bytes], edition: str) -> list[bytes]:
-        """`render` of each finding, remembered until the finding or `edition` changes."""
-        return self._read(lambda connection: queries.rendered(connection, query, render, edition))
+    def listed(self, query: Query) -> list[bytes]:
+        """Each finding as a JSON object. The index holds them ready, so all can be printed at once."""
+        return self._read(lambda connection: queries.listed(connection, query))
 
     def search(self, text: str, limit: int | None = None) -> list[Standing]:
         """Findings whose story has all these words, the best match first. No character is an operator."""

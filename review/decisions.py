@@ -24,8 +24,9 @@ def decide(ledger: Ledger, id: str, action: Action, by: str, reason: str, until:
     if until is not None and action != "waive":
         raise UsageError(f"only a waiver has an end date; {action} takes none")
     day = None if until is None else last_day(until, datetime.now(UTC).date()).isoformat()
-    finding = ledger.find(id).finding.id
-    ledger.append([Decision(finding, action, by, Masker().mask(reason.strip()), day)])
+    standing = ledger.find(id)
+    finding = standing.finding.id
+    ledger.append([Decision(finding, action, by, Masker().mask(reason.strip()), day, standing.surroundings)])
     return ledger.find(finding)
 
 

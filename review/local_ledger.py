@@ -42,7 +42,18 @@ def change_named(ledger: Ledger, name: str | None) -> str | None:
     if name is None:
         return None
     keys = (name, f"branch:{name}", f"pr:{name.removeprefix('#')}")
-    return next((key for key in keys if any(ledger.entries(Run, key, limit=1))), name)
+    found = next((key for key in keys if any(ledger.entries(Run, key, limit=1))), None)
+    if found is None:
+        tell(f"warning: no run is of a change named {name}; `blindjury ledger runs` lists them")
+    return found or name
+
+
+def from_root(paths: Sequence[str], repository: Repository | None) -> list[str]:
+    """Filters are from the root, but a shell or an editor often supplies an absolute path."""
+    root = repository.root if repository else None
+    return [
+        Path(path).relative_to(root).as_posix() if root and Path(path).is_relative_to(root) else path for path in paths
+    ]
 
 
 def user(repository: Repository | None) -> str:

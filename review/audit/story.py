@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...ledger.audit.bulk import Told
 from ...ledger.events import Decision, Finding, FixAttempt, Move, Ruling, Vote
+from ..report.ledger_lists import moved
 
 _DECIDED = {"confirm": "Confirmed", "dismiss": "Dismissed", "waive": "Waived", "reopen": "Reopened"}
 
@@ -24,7 +25,7 @@ def sentence(entry: Told) -> str:
         case FixAttempt():
             return f"Fix round {event.round} by {event.fixer}, {event.outcome.replace('_', ' ')}: {event.reason}"
         case Move():
-            return f"Moved to {event.path}:{event.line}."
+            return f"{moved(event)}."
     return type(event).__name__
 
 

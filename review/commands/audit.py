@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -58,6 +59,7 @@ def audit(
     from ..audit.assemble import assemble
     from ..audit.formats import render
     from ..audit.request import filters_from, sources
+    from ..local_ledger import from_root
 
     check_writable(output)
     now = datetime.now(UTC)
@@ -65,6 +67,7 @@ def audit(
     filters = filters_from(lens or (), severity or (), status or (), path or ())
     chosen = format or _SUFFIXES.get(output.suffix.lower() if output else "", "terminal")
     with sources(Path.cwd(), config, branch, everywhere=everywhere) as (records, clone):
+        filters = replace(filters, path=tuple(from_root(path or (), clone.repository if clone else None)))
         made = assemble(records, period, filters, clone, now)
         text = render(made, chosen, terminal=output is None and sys.stdout.isatty())
     if output is None and chosen in ("csv", "html"):

@@ -6,15 +6,12 @@ import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from .options import Config, DataFormat, Format
 from .output import emit, emit_json
-
-if TYPE_CHECKING:
-    from ...ledger.store import Ledger, Query
 
 app = typer.Typer(help="Look up, sync and verify the record of reviews.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -233,45 +230,41 @@ def _print_findings(
 ) -> None:
     from ...ledger.events import OPEN
     from ...ledger.store import Query
-    from ..local_ledger import change_named, local_ledger, tell, warn_of
-    from ..memory import pages
-    from ..memory.notebook import Notebook
+    from ..local_ledger import change_named, from_root, local_ledger, tell, warn_of
 
     with local_ledger(config) as (ledger, repository), ledger.locked():
         query = Query(
             statuses=[each for status in statuses or () for each in (OPEN if status == "open" else [status.value])],
             lenses=lenses or (),
             severities=[severity.value for severity in severities or ()],
-            under=paths or (),
+            under=from_root(paths or (), repository),
             change=change_named(ledger, change),
             text=text,
             limit=_limit(limit, format),
         )
         problems = ledger.problems()
-        items = _as_json(ledger, query) if format is DataFormat.json else None
+        items = ledger.listed(query) if format is DataFormat.json else None
         standings = ledger.select(query) if items is None else []
         shown = len(items or standings)
         total = ledger.count(query) if shown == query.limit else shown
-        notes = []
+        note_rows, note_lines = [], ""
         if text and not (statuses or lenses or severities or paths or change):  # the filters are for findings
+            from ..memory import pages
+            from ..memory.notebook import Notebook
+
             notes = Notebook(ledger, repository.root if repository else Path.cwd()).search(text, dismissals=False)
+            note_rows, note_lines = list(map(pages.note_data, notes)), pages.notes_list(notes)
     warn_of(problems)
     if items is None:
         from ..report.ledger_lists import findings_list
 
-        emit(findings_list(standings) + pages.notes_list(notes) or "No findings.\n")
+        emit(findings_list(standings) + note_lines or "No findings.\n")
     else:
-        more = {} if text is None else {"notes": list(map(pages.note_data, notes))}
+        more = {} if text is None else {"notes": note_rows}
         _write_json(items, {"total": total, "problems": problems, **more})
     if total > shown:
         sys.stdout.flush()
         tell(f"{shown:,} of {total:,} findings shown; --limit 0 shows all.")
-
-
-def _as_json(ledger: "Ledger", query: "Query") -> list[bytes]:
-    from ..report.ledger_data import edition, standing_json
-
-    return ledger.rendered(query, standing_json, edition())
 
 
 def _write_json(items: list[bytes], rest: dict[str, object]) -> None:

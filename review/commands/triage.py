@@ -42,10 +42,10 @@ def triage(
     config: Config = None,
 ) -> None:
     """Confirm, dismiss, waive or reopen a finding. Without ID, go through those that await a person."""
+    from ...ledger.listing import standing_data
     from ..decisions import awaiting, decide
     from ..errors import UsageError
     from ..local_ledger import change_named, local_ledger, user, warn_of
-    from ..report.ledger_data import standing_data
 
     if id is not None and action is None:
         raise UsageError(f"say what to do: blindjury triage {id} confirm|dismiss|waive|reopen --reason TEXT")
@@ -69,9 +69,10 @@ def _outcome(standing: "Standing") -> str:
     from ..report.plain import one_line
 
     finding, decision = standing.finding, standing.decision
-    until = f" until {decision.until}" if decision and decision.until else ""
-    ending = " until its code changes" if finding.status == "waived" and not until else until
-    return one_line(f"{finding.id} is {finding.status}{ending}: {finding.title}") + "\n"
+    ending = f" until {decision.until or 'its code changes'}" if decision and finding.status == "waived" else ""
+    hint = "The decision is recorded. If the defect is still there, reopen it.\n"
+    line = one_line(f"{finding.id} is {finding.status}{ending}: {finding.title}")
+    return f"{line}\n{hint * (finding.status in ('fixed', 'obsolete'))}"
 
 
 def _walk(ledger: "Ledger", standings: "list[Standing]", by: str) -> None:

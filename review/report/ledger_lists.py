@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from ...ledger.events import Run
+from ...ledger.events import Move, Run
 from ...ledger.queries import Entry
 from ...ledger.standing import Standing
 from .plain import one_line
@@ -63,3 +63,7 @@ def runs_list(entries: Sequence[Entry[Run]]) -> str:
 
 def moment(at: str) -> str:
     return f"{at[:10]} {at[11:16]} UTC"
+
+
+def moved(event: Move) -> str:
+    return f"{'Its code changed, at' if event.surroundings else 'Moved to'} {event.path}:{event.line}"

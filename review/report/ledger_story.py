@@ -1,6 +1,7 @@
 """One finding for the terminal: where it stands, and everything that happened to it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from rich.text import Text
 
@@ -9,7 +10,7 @@ from ...ledger.queries import Entry
 from ...ledger.standing import Standing
 from . import summary
 from .excerpts import show_code, show_patch
-from .ledger_lists import moment
+from .ledger_lists import moment, moved
 from .page import Page, label
 
 _DECIDED = {"confirm": "Confirmed", "dismiss": "Dismissed", "waive": "Waived", "reopen": "Reopened"}
@@ -26,12 +27,12 @@ def story_page(standing: Standing, story: Sequence[Entry[Event]], *, tty: bool) 
     page = Page(tty=tty)
     _overview(page, standing)
     page.heading("Story")
-    for entry in story:
+    for (_, at, run), entries in groupby(story, lambda entry: (entry.record, entry.at, entry.run)):
         page.gap()
-        run = entry.run
         source = f"{run.kind} {run.id} of {run.change}{f' at {run.head[:10]}' if run.head else ''}" if run else ""
-        page.prose(source, "dim", lead=Text(f"{moment(entry.at)}  ", "bold"), whole_words=True)
-        _tell(page, entry.event)
+        page.prose(source, "dim", lead=Text(f"{moment(at)}  ", "bold"), whole_words=True)
+        for entry in entries:
+            _tell(page, entry.event)
     return page.text()
 
 
@@ -51,7 +52,7 @@ def _overview(page: Page, standing: Standing) -> None:
         Text("  "), label(summary.place(finding), "cyan"), label(finding.symbol and f" in {finding.symbol}", "dim")
     )
     about = [finding.status, finding.lens, *summary.marks(finding), *["regression"] * standing.regression]
-    if decision and decision.until:
+    if decision and decision.until and finding.status not in ("fixed", "obsolete"):
         about.append(f"{'until' if finding.status == 'waived' else 'was waived until'} {decision.until}")
     if standing.fix_rounds:
         about.append(summary.counted(standing.fix_rounds, "fix round"))
@@ -70,7 +71,7 @@ def _tell(page: Page, event: Event) -> None:
             page.prose(event.evidence, "dim", lead="  ")
         _votes(page, event.votes, event)
     elif isinstance(event, Move):
-        page.prose(f"Moved to {event.path}:{event.line}.", lead="  ")
+        page.prose(f"{moved(event)}.", lead="  ")
     elif isinstance(event, Ruling):
         by = f" by {event.by}" if event.by else ""
         page.prose(f"Now {event.status}{by}{', proven by a test' * event.proven}: {event.reason}", lead="  ")

@@ -49,6 +49,10 @@ SUSPECT, DISPUTED, CONFIRMED = (finding(status=status) for status in ("suspect",
         ([CONFIRMED, decision("waive", "2020-07-09")], "confirmed", False),
         ([CONFIRMED, decision("waive"), ruling("confirmed")], "confirmed", False),
         ([CONFIRMED, decision("waive", "2020-07-09"), ruling("fixed")], "fixed", False),
+        ([CONFIRMED, decision("dismiss"), ruling("confirmed")], "dismissed", False),
+        ([CONFIRMED, ruling("fixed"), decision("confirm")], "fixed", False),
+        ([CONFIRMED, ruling("obsolete"), decision("waive", "2020-07-09")], "obsolete", False),
+        ([CONFIRMED, ruling("fixed"), decision("reopen")], "confirmed", False),
         ([CONFIRMED, ruling("disputed")], "disputed", False),
         ([CONFIRMED, ruling("fixed"), CONFIRMED], "confirmed", True),
         ([CONFIRMED, ruling("obsolete"), ruling("confirmed")], "confirmed", True),
@@ -167,6 +171,14 @@ def test_each_change_has_its_own_status_and_shares_decisions(ledger):
     ledger.append([run("three"), CONFIRMED])
     assert on("one") == on("three") == ["dismissed"]
     assert ledger.find(A).changes == ("one", "two", "three")
+
+
+@pytest.mark.parametrize(("ruled_on", "status"), [("mine", "waived"), ("theirs", "confirmed")])
+def test_a_waiver_covers_the_code_that_its_giver_knew_whatever_other_clones_did(ledger, ruled_on, status):
+    waiver = replace(decision("waive"), surroundings="mine")
+    judged = replace(ruling("confirmed"), surroundings=ruled_on)
+    standing = play(ledger, finding(surroundings="mine"), finding(surroundings="theirs"), waiver, judged)
+    assert (standing.decided_surroundings, standing.finding.status) == ("mine", status)
 
 
 def test_a_decision_remembers_the_code_it_was_about(ledger):

@@ -26,7 +26,7 @@ def ledger(tmp_path):
 
 def test_the_first_release_s_ledger_opens(ledger):
     found = verify(ledger)
-    assert (found.records, found.problems, ledger.problems()) == (17, [], [])
+    assert (found.records, found.problems, ledger.problems()) == (19, [], [])
     assert all(list(ledger.entries(KINDS[name])) for name in TYPES.split())
     assert {
         each.finding.id[2]: (each.finding.status, each.finding.title, each.fix_rounds) for each in ledger.standings()
@@ -84,7 +84,7 @@ def test_old_and_new_records_can_be_checked_from_the_specification_alone(ledger)
     ledger.append([ledger.runs()[0]])
     purged = {new for event in ledger.purges().values() for new in event.replaced.values()}
     files = list(ledger.folder.glob("records/*/*.jsonl"))
-    assert len(files) == 18
+    assert len(files) == 20
     for file in files:
         lines = file.read_bytes().splitlines(keepends=True)
         count = 1 + json.loads(lines[0])["events"]

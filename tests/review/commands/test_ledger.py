@@ -4,6 +4,7 @@ import json
 import pytest
 
 from blindjury.ledger.events import Decision, FixAttempt, Move, Ruling, Vote
+from blindjury.ledger.listing import standing_data
 from blindjury.review.report.data import finding_data
 from support.ledger_remotes import SharedBranch
 from support.ledgers import A, B, C, files_holding, finding, ledger_of, run
@@ -43,12 +44,27 @@ def test_filters(repo, ledger, words, ids):
     assert listed(repo, *words.split()) == ids
 
 
+def test_filters_that_would_quietly_match_nothing(repo, ledger):
+    folder = repo.path.resolve() / "lib"
+    assert listed(repo, "list", "--path", folder) == [B]
+    assert repo.run("audit", "--path", folder, "--format", "json").json["filters"]["path"] == ["lib"]
+    assert "no run is of a change named topci" in repo.run("ledger", "list", "--change", "topci").err
+
+
 def test_json_has_the_review_s_shape_and_follows_changes(repo, ledger):
     expected = {key: value for key, value in finding_data(finding()).items() if key != "ballots"}
     assert repo.run("ledger", "list", "--format", "json").json["findings"][0].items() >= expected.items()
     ledger.append([Decision(A, "dismiss", "Dev", "no")])
     assert listed(repo, "list") == [B, C, A]
     assert repo.run("ledger", "list", "--format", "json").json["findings"][2]["status"] == "dismissed"
+
+
+@pytest.mark.parametrize(("until", "status"), [("2020-01-01", "confirmed"), ("2999-01-01", "waived"), (None, "waived")])
+def test_json_from_the_index_knows_when_a_waiver_has_run_out(repo, ledger, until, status):
+    ledger.append([Decision(A, "waive", "Dev", "later", until)])
+    listed = repo.run("ledger", "list", "--path", "src", "--format", "json").json["findings"]
+    assert listed == [standing_data(ledger.find(A))]
+    assert listed[0]["status"] == status
 
 
 def test_a_long_list_says_what_it_left_out(repo, ledger):
@@ -80,6 +96,7 @@ def test_show_tells_the_whole_story_as_text(repo, ledger):
     text = repo.run("ledger", "show", "F-a").out
     told = ["Seen at src/app.py:9", "a reported it", "Moved to src/sum.py:4", "fixer-y", "judge-x", "Reopened by Dev"]
     assert [text.index(words) for words in told] == sorted(text.index(words) for words in told)
+    assert text.count(" of branch:topic") == 3  # a heading for each run, however many events it has
     for printed in (text, repo.run("ledger", "list").out):
         assert "[bold]\\x1b[2J\\udcff" in printed
     story = repo.run("ledger", "show", "F-a", "--format", "json").json["story"]
