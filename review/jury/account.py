@@ -10,8 +10,9 @@ from ...ledger.times import stamp
 from ..session import Session
 from .agreement import Defect
 from .code import Code
-from .identity import Known, follow, new_id, recognise
-from .inheritance import inherited
+from .identity import Known, follow, new_id, of_spec, recognise
+from .inheritance import inherited, renamed_earlier
+from .lagging import lags
 from .revisit import lapsed
 from .verdict import in_order
 
@@ -34,7 +35,8 @@ def known_findings(session: Session, defects: Sequence[Defect]) -> list[Known]:
     others = [standing for standing in ledger.standings(paths=paths) if standing.finding.id not in ids] if paths else []
     bequeathed = inherited(session, ids)
     taken = {earlier.finding.id for earlier in bequeathed}
-    return [*bequeathed, *(one for one in follow(code, [*ours, *others], ids) if one.finding.id not in taken)]
+    known = [*bequeathed, *(one for one in follow(code, [*ours, *others], ids) if one.finding.id not in taken)]
+    return [*known, *renamed_earlier(session, defects, {one.finding.id for one in known})]
 
 
 def unmentioned(session: Session, defects: Sequence[Defect], known: Sequence[Known]) -> list[Known]:
@@ -70,11 +72,13 @@ def settle(
 
     concerned = [earlier for earlier in known if earlier.ours or earlier.finding.id in sightings]
     carried = [earlier for earlier in concerned if earlier.finding.id not in sightings]
+    lapses = [earlier for earlier in concerned if lapsed(earlier) and not lags(session, earlier)]
+    moves = [(earlier, _move(earlier, earlier.finding.id in ruled)) for earlier in carried]
     events: list[Finding | Move | Ruling] = [
         *(_taken_over(code, earlier) for earlier in concerned if earlier.inherited),
-        *(_lapse(earlier) for earlier in concerned if lapsed(earlier)),
+        *map(_lapse, lapses),
         *sightings.values(),
-        *(move for earlier in carried if (move := _move(earlier))),
+        *(move for earlier, move in moves if move and not lags(session, earlier)),
         *(ruling for ruling in rulings if ruling.finding not in sightings),
     ]
     standings = foresee(session, {earlier.finding.id for earlier in concerned} | sightings.keys(), events)
@@ -82,11 +86,15 @@ def settle(
     findings = [
         code.situate(s.finding, places[s.finding.id]) if s.finding.id in places else s.finding for s in standings
     ]
+    # What another change closed is new to this one's own history, and a regression all the same.
+    returned = {one.finding.id for one in concerned if not one.ours and one.finding.status in ("fixed", "obsolete")}
     return Account(
         events,
         in_order(findings),
         frozenset(earlier.finding.id for earlier in carried),
-        frozenset(s.finding.id for s in standings if s.regression and s.finding.status in OPEN),
+        frozenset(
+            s.finding.id for s in standings if s.finding.status in OPEN and (s.regression or s.finding.id in returned)
+        ),
     )
 
 
@@ -114,12 +122,15 @@ def _lapse(earlier: Known) -> Ruling:
     return Ruling(earlier.finding.id, earlier.standing.open_status, "Its waiver lapsed: the code has changed.")
 
 
-def _move(earlier: Known) -> Move | None:
+def _move(earlier: Known, ruled: bool) -> Move | None:
     finding, place = earlier.finding, earlier.place
     if earlier.inherited and not earlier.edited:
         return None  # it is recorded where it now stands
     path, line = earlier.path, place.line if place else finding.line
-    return Move(finding.id, path, line) if (path, line) != (finding.path, finding.line) else None
+    # A waiver given after this run must be about the code as it is now, though no judge has ruled on that.
+    waivable = finding.status in (*OPEN, "waived") and not (ruled or of_spec(finding))
+    code = earlier.surroundings if waivable and earlier.standing.surroundings not in ("", earlier.surroundings) else ""
+    return Move(finding.id, path, line, code) if code or (path, line) != (finding.path, finding.line) else None
 
 
 def foresee(session: Session, ids: Collection[str], events: Sequence[Finding | Move | Ruling]) -> list[Standing]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ...ledger.events import Finding
+from ...ledger.purge import MARK
 from ...ledger.standing import Standing
 from .agreement import Defect
 from .code import Code, FileCode, Place
 from .matching import SAME, UNCLEAR, Described, likeness, meaning
 from .nearness import share_a_name
 from .quotes import squeeze
+from .whereabouts import Whereabouts
 
 _WORDINGS = 6
 
@@ -53,8 +55,31 @@ def of_spec(finding: Finding) -> bool:
     return any(vote.role == "verifier" for vote in finding.votes)
 
 
+def unquoted(standing: Standing) -> bool:
+    """Its quote stayed in another clone, or a purge took a part of it."""
+    return standing.withheld or MARK in standing.finding.quote
+
+
 def follow(code: Code, standings: Sequence[Standing], ours: Collection[str]) -> list[Known]:
-    candidates = [(standing, _candidates(code, standing, standing.finding.id in ours)) for standing in standings]
+    whereabouts = Whereabouts(code)
+    paths = {one.finding.id: whereabouts.path_of(one, ours=one.finding.id in ours) for one in standings}
+    candidates = [(one, _candidates(code, one, paths[one.finding.id], one.finding.id in ours)) for one in standings]
+    # When one of two files with the same code goes, its finding does not move in with the other's.
+    settled = {
+        place
+        for one, places in candidates
+        for _, place in places[:1]
+        if place.path == one.finding.path and one.finding.id in ours
+    }
+    for standing, places in candidates:
+        finding = standing.finding
+        if (
+            places
+            and places[0][1] in settled
+            and places[0][1].path not in (finding.path, code.renamed.get(finding.path))
+        ):
+            places.clear()
+            paths[finding.id] = finding.path
     # When one of two copies of a line is deleted, the copy that is left belongs to the finding that fits it better.
     owners: dict[Place, tuple[float, Finding]] = {}
     for standing, places in candidates:
@@ -68,7 +93,7 @@ def follow(code: Code, standings: Sequence[Standing], ours: Collection[str]) -> 
         if free:
             path, surroundings = free[0].path, code[free[0].path].surroundings(free[0])
         else:
-            path = finding.path if code.file(finding.path) else code.renamed.get(finding.path, finding.path)
+            path = paths[finding.id]
             surroundings = f"gone:{code.change.new.digest(path) or ''}"
         before = standing.ruling.unfixed if standing.ruling else {}
         unfixed = bool(before) and all((code.change.new.digest(path) or "") == was for path, was in before.items())
@@ -81,12 +106,11 @@ def _twins(one: Finding, other: Finding) -> bool:
     return alike and one.occurrence != other.occurrence
 
 
-def _candidates(code: Code, standing: Standing, ours: bool) -> list[tuple[float, Place]]:
+def _candidates(code: Code, standing: Standing, path: str, ours: bool) -> list[tuple[float, Place]]:
     """The places where the finding's code may now stand, likeliest first."""
-    finding = standing.finding
-    file = code.file(finding.path) or code.file(code.renamed.get(finding.path, finding.path))
-    if standing.withheld:
-        # Its quote stayed in another clone, but the digest of its code travelled.
+    finding, file = standing.finding, code.file(path)
+    if unquoted(standing):
+        # The digest of its code is still known.
         lines = file.places() if file else []
         return [(0.0, place) for place in lines if code[place.path].surroundings(place) == finding.surroundings]
     places = [place for place in file.find(finding.quote) if _continues(file, place, finding)] if file else []
@@ -98,7 +122,7 @@ def _candidates(code: Code, standing: Standing, ours: bool) -> list[tuple[float,
             for place in code.find_changed(finding.quote)
             if place.path != finding.path and (emptied or finding.symbol)
             if _exact(place, finding) and code[place.path].symbol_name(place) == finding.symbol
-            if _neighbourhood(code[place.path], place, finding) >= 0.5
+            if neighbourhood(code[place.path], place, finding) >= 0.5
         ]
     fits = [(_fit(code[place.path], place, finding), place) for place in places]
     return sorted(fits, key=lambda fit: (-fit[0], abs(fit[1].line - finding.line)))
@@ -118,15 +142,15 @@ def _continues(file: FileCode, place: Place, finding: Finding) -> bool:
     return file.symbol_name(place) == finding.symbol or not name or not file.mentions(name)
 
 
-def _neighbourhood(file: FileCode, place: Place, finding: Finding) -> float:
+def neighbourhood(file: FileCode, place: Place, finding: Finding) -> float:
     then, now = ([squeeze(line) for line in text.split("\n")] for text in (finding.excerpt, file.excerpt(place)[1]))
     return SequenceMatcher(None, then, now, autojunk=False).ratio()
 
 
 def _fit(file: FileCode, place: Place, finding: Finding) -> float:
     if file.surroundings(place) == finding.surroundings and file.occurrence(place) == finding.occurrence:
-        return 4.0 + _neighbourhood(file, place, finding)
-    return (file.symbol_name(place) == finding.symbol) + _neighbourhood(file, place, finding)
+        return 4.0 + neighbourhood(file, place, finding)
+    return (file.symbol_name(place) == finding.symbol) + neighbourhood(file, place, finding)
 
 
 def recognise(code: Code, defects: Sequence[Defect], known: Sequence[Known]) -> dict[int, Known]:
@@ -193,8 +217,8 @@ def _reworked(code: Code, place: Place, earlier: Known) -> bool:
 
 
 def new_id(finding: Finding, taken: Collection[str]) -> str:
-    """From the content, so that two machines that see the same finding at once name it alike."""
-    seed = repr((finding.path, finding.symbol, squeeze(finding.quote), finding.occurrence, finding.title))
+    """From the place and not the words, so that two clones which see a finding before they sync name it alike."""
+    seed = repr((finding.path, finding.symbol, squeeze(finding.quote), finding.occurrence, finding.lens))
     while (name := f"F-{hashlib.sha256(seed.encode()).hexdigest()[:12]}") in taken:
         seed += "+"
     return name

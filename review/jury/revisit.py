@@ -8,7 +8,8 @@ from ...ledger.events import OPEN, Finding, FixAttempt, Ruling, Status, Vote
 from ..session import Session
 from .claims import Said
 from .edits import Edits
-from .identity import Known, of_spec
+from .identity import Known, of_spec, unquoted
+from .lagging import lags
 from .materials import Room
 from .rejudge import rejudge
 from .verdict import blocks
@@ -25,6 +26,7 @@ class Revisit:
     def __init__(self, session: Session, asked: Collection[str] = ()) -> None:
         self._session, self._change, self._asked = session, session.case.change, asked
         self._edits = Edits(session)
+        self._heard: set[str] = set()  # those that went to the re-judges, or were settled without them
         self.rulings: list[Ruling] = []
         self.said: list[Said] = []
         self.elsewhere: set[str] = set()  # open, but not a part of what is reviewed now
@@ -35,12 +37,18 @@ class Revisit:
         """`pushed`: some of the change was new to the judges."""
         await asyncio.gather(*(self._revisit(known, pushed) for known in silent))
         self.rulings.sort(key=lambda ruling: ruling.finding)
+        for name in sorted(set(self._asked) - self._heard):
+            status = self._session.ledger.find(name).finding.status
+            why = "its code is no part of this review" if status in OPEN else f"it is {status}"
+            self.notices.append(f"{name} was not re-judged: {why}.")
 
     async def _revisit(self, known: Known, pushed: bool) -> None:
         standing = known.standing
         status, asked = known.finding.status, known.finding.id in self._asked
         matters = blocks(known.finding, self._session.case.settings, standing.open_status)
-        if self._behind(known):
+        if asked and known.inherited:
+            await self._rejudge_for_another(known)
+        elif lags(self._session, known):
             if known.place is None:
                 self.elsewhere.add(known.finding.id)
         elif of_spec(known.finding):
@@ -60,6 +68,12 @@ class Revisit:
         elif matters and pushed and self._edits.reaches(known):
             await self._rejudge(known, required=False)
 
+    async def _rejudge_for_another(self, known: Known) -> None:
+        """A finding of merged work, say, that is thought to be mended. Its file need not be in this change."""
+        await self._rejudge(known, required=True)
+        if self._left(known):
+            self.elsewhere.add(known.finding.id)
+
     def _revisit_requirement(self, known: Known, matters: bool) -> None:
         if known.finding.status == "fixed" and known.unfixed:
             self._rule(known, known.standing.open_status, "Its fix has been undone.")
@@ -75,19 +89,9 @@ class Revisit:
             # The quoted line outlived its fix, and the function was edited again: the fix may have gone with that edit.
             await self._rejudge(known, required=False)
 
-    def _behind(self, known: Known) -> bool:
-        """This run looks at an older state than the one in which the finding was seen."""
-        change, seen_at = self._change, known.standing.head
-        if change.source == "worktree" or not (change.repository and change.head and seen_at):
-            return False
-        if seen_at == change.head:
-            # Uncommitted work that a review of the index or of a commit does not include.
-            return known.standing.tree != change.tree and known.path not in self._session.plan.code.changed
-        return change.source == "commits" and change.repository.is_ancestor(change.head, seen_at)
-
     def _gone(self, known: Known) -> bool:
         """Without its quote, an edited function cannot be told from a lost line. Closing it would publish its text."""
-        if known.place is None and known.standing.withheld:
+        if known.place is None and unquoted(known.standing):
             file, name = self._session.plan.code.file(known.path), known.finding.symbol.rpartition(".")[2]
             return file is None or bool(name and not file.mentions(name))
         return known.place is None
@@ -126,6 +130,7 @@ class Revisit:
     async def _rejudge(self, known: Known, *, required: bool) -> None:
         session, finding = self._session, known.finding
         panel, settings = session.plan.panel, session.case.settings
+        self._heard.add(finding.id)
         if not panel.seats:
             if required:
                 self.notices.append(f"The code of {finding.id} has changed. It stays open until judges rule on it.")
@@ -153,6 +158,7 @@ class Revisit:
             self._rule(known, known.standing.open_status, "The judges ruled it not fixed.", votes)
 
     def _rule(self, known: Known, status: Status, reason: str, votes: Sequence[Vote] = ()) -> None:
+        self._heard.add(known.finding.id)
         by = ", ".join(self._change.authors) if status == "fixed" else ""
         unfixed = self._edits.unfixed(known) if status == "fixed" else {}
         adopted = self._adopted(known) if status == "fixed" else None

@@ -1,6 +1,7 @@
 """A finding's life across reviews."""
 
 import shutil
+from hashlib import sha256
 
 import pytest
 
@@ -52,6 +53,81 @@ def test_it_follows_a_file_that_the_branch_added_and_then_renamed(jury):
     jury.repo.commit({"new.py": None, "newer.py": LAST})
     code, findings = again(jury)
     assert (code, findings[found]["path"], findings[found]["status"]) == (1, "newer.py", "confirmed")
+
+
+@pytest.mark.parametrize(("old", "new"), [("last", "final"), ("items[count]", "items[count] or None")])
+def test_renaming_its_file_while_editing_its_function_does_not_close_it_unjudged(jury, old, new):
+    jury.repo.commit({"cart.py": BEFORE, "new.py": LAST})
+    (found,) = again(jury, says=report(path="new.py"))[1]
+    jury.repo.commit({"new.py": None, "newer.py": LAST.replace(old, new)})
+    code, findings = again(jury, says=rules("not_fixed"))
+    assert (code, findings[found]["path"], findings[found]["status"]) == (1, "newer.py", "confirmed")
+
+
+def test_it_does_not_move_to_a_copy_that_has_a_finding_of_its_own(jury):
+    jury.repo.commit({"cart.py": BEFORE, "one.py": LAST, "two.py": LAST})
+    again(jury, says={"findings": [{**OFF_BY_ONE, "path": path} for path in ("one.py", "two.py")]})
+    jury.repo.commit({"one.py": None})
+    assert {one["path"]: one["status"] for one in again(jury)[1].values()} == {
+        "one.py": "obsolete",
+        "two.py": "confirmed",
+    }
+
+
+def merge_and_begin(jury, name):
+    jury.repo.git("branch", "-f", "main", "HEAD")
+    jury.repo.branch(name)
+
+
+def test_a_dismissal_survives_a_rename_that_another_change_merged(jury, found):
+    jury.repo.run("triage", found, "dismiss", "--reason", "Callers pad the list")
+    jury.repo.commit({"cart.py": None, "basket.py": AFTER})
+    merge_and_begin(jury, "later")
+    jury.repo.commit({"basket.py": AFTER.replace("count = len(items)", "count = len(items) + 0")})
+    assert statuses(again(jury, says=report(path="basket.py"))) == (0, {found: "dismissed"})
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_merged_finding_is_re_judged_on_request(jury, found, merged):
+    merge_and_begin(jury, "mend")
+    jury.repo.commit({"cart.py": FIXED})
+    if merged:
+        merge_and_begin(jury, "later")
+    assert again(jury, "--rejudge", found, says=rules("fixed"))[0] == 0
+    assert jury.run("ledger", "list").json["findings"][0]["status"] == "fixed"
+    notices = jury.review("--passes", "1", "--rejudge", found).json["notices"]
+    assert f"{found} was not re-judged: it is fixed." in notices
+
+
+def test_a_defect_that_another_change_brings_back_is_a_regression(jury, found):
+    jury.repo.commit({"cart.py": FIXED})
+    again(jury, says=rules("fixed"))
+    merge_and_begin(jury, "later")
+    jury.repo.commit({"cart.py": AFTER})
+    assert again(jury, says=report(**REWORDED))[1][found]["regression"]
+
+
+def test_a_waiver_holds_for_edited_code_that_no_judge_has_ruled_on(jury, found):
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = len(items) + 0")})
+    assert again(jury, "--no-model")[0] == 1
+    jury.repo.run("triage", found, "waive", "--reason", "Next release")
+    assert statuses(again(jury, "--no-model")) == (0, {found: "waived"})
+    jury.repo.commit({"cart.py": AFTER.replace("count = len(items)", "count = len(items) + 1")})
+    assert again(jury, "--no-model")[0] == 1
+
+
+def test_purging_a_part_of_its_quote_is_no_edit_of_its_code(jury, found):
+    jury.repo.run("triage", found, "waive", "--reason", "Next release")
+    assert jury.repo.run("ledger", "purge", "items[count]", "--reason", "Confidential").code == 0
+    assert statuses(again(jury)) == (0, {found: "waived"})
+
+
+def test_what_later_releases_must_work_out_alike(jury, found):
+    """Another digest would lapse every waiver, and another id would double what two releases both see."""
+    with ledger_of(jury.repo) as ledger:
+        stored = ledger.find(found).finding.surroundings
+    code = "returnitems[count]deflast(items):count=len(items)returnitems[count]"
+    assert (found, stored) == ("F-ba93e1ae404a", sha256(code.encode()).hexdigest()[:16])
 
 
 def test_silence_closes_nothing(jury, found):
@@ -242,6 +318,13 @@ def test_a_withheld_finding_blocks_and_its_re_judges_are_told_where_to_look(jury
     shown = jury.asked("rejudge")[0].text
     assert "under the security lens in last." in shown and "items[count - 1]" in shown
     assert ("earlier version is not available" in shown, "items[count]" in shown) == (force_pushed, not force_pushed)
+
+
+def test_a_withheld_finding_follows_its_function_to_another_file(jury, tmp_path):
+    found = found_on_another_runner(jury, tmp_path, "high")
+    jury.repo.commit({"cart.py": BEFORE, "ends.py": LAST})
+    code, findings = again(jury)
+    assert (code, findings[found]["path"], findings[found]["status"]) == (1, "ends.py", "confirmed")
 
 
 def test_a_withheld_finding_is_obsolete_only_when_its_function_is_gone(jury, tmp_path):
