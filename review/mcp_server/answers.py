@@ -9,6 +9,7 @@ from ...ledger.standing import Standing
 from ..memory.notebook import Status
 from ..report import summary
 from ..report.data import usage_data
+from ..report.ledger_lists import moved
 from ..report.plain import one_line
 from ..result import Result
 from ..verify.outcome import Verification
@@ -19,6 +20,19 @@ Data = dict[str, Any]
 _ROWS = 30
 _SHORT = 160
 _EVIDENCE = 800
+
+
+def sendable(data: Data) -> Data:
+    """A byte of a path that is not UTF-8 is a lone surrogate, which the SDK cannot encode. It is spelled out."""
+    return {key: _encodable(value) for key, value in data.items()}
+
+
+def _encodable(value: object) -> object:
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, list):
+        return list(map(_encodable, value))
+    return sendable(value) if isinstance(value, dict) else value
 
 
 def review(result: Result) -> Data:
@@ -109,7 +123,7 @@ def _told(event: Event) -> str:
         case Finding():
             return f"Seen at {summary.place(event)}: {event.status}, {event.severity}"
         case Move():
-            return f"Moved to {event.path}:{event.line}"
+            return moved(event)
         case Ruling():
             return f"Now {event.status}: {event.reason}"
         case FixAttempt():

@@ -9,18 +9,19 @@ import threading
 from mcp import Client, StdioServerParameters
 
 from support.jury import CLEAN, OFF_BY_ONE, report
+from support.ledgers import A, finding, ledger_of, run
 from support.repos import COMMAND
 from support.specs import NOWHERE, SPEC, rule, verifier
 
 
 def drive(jury, session, *, trusted=True):
-    async def run():
+    async def connect():
         args = ["mcp", *(["--config", str(jury.config)] if trusted else [])]
         command = StdioServerParameters(command=COMMAND, args=args, cwd=jury.repo.path, env=dict(os.environ))
         async with Client(command) as client:
             return await session(client)
 
-    return asyncio.run(run())
+    return asyncio.run(connect())
 
 
 async def call(client, tool, **arguments):
@@ -137,3 +138,20 @@ def test_without_the_extra_it_says_what_to_install(repo):
     script = "import sys; sys.modules['mcp'] = None; from blindjury.ci.entry import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "mcp"], cwd=repo.path, capture_output=True, text=True)
     assert (done.returncode, done.stdout, "blindjury[mcp]" in done.stderr) == (2, "", True)
+
+
+def test_answers_carry_a_name_that_is_not_utf_8_and_tell_of_damage(jury):
+    with ledger_of(jury.repo) as ledger:
+        ledger.append([run(), finding(path="caf\udce9.py")])
+        damaged = ledger.append([run()])
+        ledger.files.path(damaged).write_bytes(b"junk")
+    jury.repo.run("memory", "add", "Prices are cents", "--topic", "money")
+
+    async def session(client):
+        (row,) = (await call(client, "search", query="total"))["findings"]
+        shown = await call(client, "show", id=A)
+        assert row["path"] == shown["path"] == "caf\\udce9.py"
+        assert damaged[:12] in shown["problems"][0]
+        assert (await call(client, "show", id="money"))["what"] == "Prices are cents"
+
+    drive(jury, session)
