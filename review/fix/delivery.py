@@ -41,7 +41,8 @@ def applicable(work: Work, root: Path) -> tuple[list[Kept], list[Write]]:
         plans = {path: landing.planned(root, path, work.origin, own) for path, own in edits.items()}
         if moved := [path for path, write in plans.items() if write is None]:
             ids = ", ".join(kept.finding for kept in group)
-            work.notices.append(f"The fix of {ids} was not applied: {', '.join(moved)} changed meanwhile.")
+            why = "changed meanwhile, or git sees it otherwise than it is on disk, as through a filter"
+            work.notices.append(f"The fix of {ids} was not applied: {', '.join(moved)} {why}.")
         else:
             landed += group
             writes += [write for write in plans.values() if write and write.old != write.new]

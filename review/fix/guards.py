@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ...ledger.events import Finding
 from ...lenses.masking import Masker
@@ -23,11 +24,19 @@ _PLACEHOLDER = re.compile(r"\[secret:[0-9a-f-]{4}\]")
 
 def unmasked(edits: Sequence[Edit], draft: Draft, masker: Masker, settings: Settings) -> list[Edit]:
     """The edits with real secrets in place of placeholders, once it is known that their files may be edited."""
+    edits = [replace(edit, path=_meant(edit, draft)) for edit in edits]
     for path in dict.fromkeys(edit.path for edit in edits):
         if why := barred(path, draft, settings):
             raise Rejected(f"It edits {path}, which {why}.")
         masker.mask(draft.files.text(path) or "", path)  # a resumed run has not met this file's secrets yet
     return [Edit(edit.path, masker.unmask(edit.old), masker.unmask(edit.new)) for edit in edits]
+
+
+def _meant(edit: Edit, draft: Draft) -> str:
+    """Coding agents give whole paths, and other models copy a diff's a/ or b/."""
+    path = edit.path.removeprefix(f"{draft.repository.root.as_posix()}/") if draft.repository else edit.path
+    prefixed = edit.old and path.startswith(("a/", "b/")) and not draft.files.digest(path)
+    return path[2:] if prefixed and draft.files.digest(path[2:]) else path
 
 
 def by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:

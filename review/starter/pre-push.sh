@@ -19,4 +19,5 @@ while read -r local_ref local_commit remote_ref _; do
     case $local_commit in *[!0]*) ;; *) continue ;; esac # a deletion
     "$blindjury" review --head "$local_ref" "$@" </dev/null || status=1
 done
+[ $status = 0 ] || echo "blindjury: the push was stopped. git push --no-verify pushes without a review." >&2
 exit $status

@@ -182,6 +182,16 @@ def test_a_bad_edit_sinks_the_good_one_beside_it(draft, edit, why):
         fixed(draft, LAST, GOOD, edit)
 
 
+@pytest.mark.parametrize("prefix", ["a/", "b/", "{root}/"])
+def test_a_path_may_be_whole_or_have_a_diffs_prefix(draft, prefix):
+    prefix = prefix.format(root=draft.repository.root)
+    assert fixed(draft, LAST, (f"{prefix}cart.py", *GOOD[1:])) == {"cart.py"}
+    with pytest.raises(Rejected):
+        fixed(draft, LAST, (f"{prefix}../cart.py", *GOOD[1:]))
+    with pytest.raises(Rejected, match="settings"):
+        fixed(draft, LAST, (f"{prefix}.blindjury.toml", "high", "critical"))
+
+
 def test_too_many_files_are_refused(draft):
     with pytest.raises(Rejected, match="6 files"):
         fixed(draft, LAST, GOOD, *((f"tests/test_{number}.py", "", LAST_TEST) for number in range(5)))
