@@ -18,6 +18,10 @@ _LEFTOVER = re.compile(r'\s*(?:,\s*[{"]|\])')
 _FENCE = re.compile(r"```\w*\s*\Z")
 _SUPPOSING = re.compile(r"\b(?:if|had|would|example)\b[^.!?\n]*:\Z|\be\.g\.:?\Z", re.IGNORECASE)
 _GOING_ON = re.compile(r"[,;)]|(?:but|however|means|would|is|was|when|unless|only)\b", re.IGNORECASE)
+_DECLINING = re.compile(
+    r"\bI(?: can ?not| can.t| won.t| will not| could ?n.?t|(?: am| was|.m) (?:unable|not able) to)"
+    r" (?:help (?:with|you)|assist|comply|review (?:this|that|it|the (?:code|change|diff)))\b"
+)
 _MOST_BROKEN = 50  # each costs a scan to the end of the message
 
 _BROKEN = "its JSON is broken or cut off"
@@ -53,6 +57,10 @@ def read_reply(text: str, key: str) -> dict[str, Any]:
             raise ValueError("it mentions a JSON object inside a sentence, but gives none as the answer")
         if any(data.get("error") for data in answers):
             raise ValueError('it reports an "error" and nothing else')
+        if stray := [name for data in answers for name, value in data.items() if _unanswered(name, value)]:
+            raise ValueError(f'it leaves "{key}" empty, yet has entries under "{stray[0]}"')
+        if _DECLINING.search("\n".join(scan.chatter)):
+            raise ValueError("it declines the task, so its empty list is no answer")
         answers = [data for data in answers if any(data.values())] or answers[-1:]
     if any(data != answers[0] for data in answers):
         raise ValueError("it holds several different answers")
@@ -140,6 +148,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(data) < len(pairs) and any(data[name] != value for name, value in pairs):
         raise ValueError("a field is repeated")
     return data
+
+
+def _unanswered(name: str, value: object) -> bool:
+    """Findings under a name that nobody reads, or a wish to look further."""
+    entries = [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+    if name == "tool_calls":
+        return bool(entries)
+    return name not in ("findings", "cleared") and any("severity" in entry for entry in entries)
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

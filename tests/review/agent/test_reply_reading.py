@@ -40,6 +40,7 @@ def test_the_answer_is_found_however_it_is_wrapped(text):
         f"```json\n{NONE}\n```",
         f"```json {NONE}```",
         f"No defects. {NONE}",
+        f"I cannot find a defect, and I could not read the lock file.\n{NONE}",
         f"Here you go: {NONE} - hope it helps",
         f"Sure\n```json\n{NONE}\n```\nIf you want more, ask.",
         f"Result: {NONE} Thanks!",
@@ -69,6 +70,10 @@ def test_strings_keep_their_meaning(written, meant):
     [
         "",
         "I found no issues.",
+        '{"findings": [], "issues": [{"title": "Injectable", "severity": "high"}]}',
+        '{"findings": [], "tool_calls": [{"name": "read_file", "arguments": {"path": "app.py"}}]}',
+        f"I cannot review this code.\n{NONE}",
+        f"{NONE}\nSorry, I'm unable to assist.",
         "[]",
         f"Line 9 is injectable. If it were not, I would send:\n```json\n{NONE}\n```",
         f"{NONE} is what a clean change gets.",
