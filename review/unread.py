@@ -8,6 +8,8 @@ from ..lenses.secrets import find_unmistakable
 from .change.model import Change, FileChange, Hunk, Line
 from .change.skipping import GENERATED, LOCK_FILE
 
+SEARCHED = (LOCK_FILE, GENERATED)
+
 
 def with_secret_lines(change: Change) -> Change:
     """Each such file stays skipped, and gets as its hunks the lines that bring a secret in."""
@@ -15,7 +17,7 @@ def with_secret_lines(change: Change) -> Change:
 
 
 def _with_lines(change: Change, file: FileChange) -> FileChange:
-    if file.skipped not in (LOCK_FILE, GENERATED):
+    if file.skipped not in SEARCHED:
         return file
     text = change.new.text(file.path) or ""
     if not (found := find_unmistakable(text, file.path)):

@@ -74,7 +74,7 @@ def claims_of(code: Code, hits: Sequence[Hit], *, decisive: bool) -> list[Claim]
     """The checks' hits as votes. A secret confirms alone, and so does any hit when the checks are the whole jury."""
     return [
         Claim(
-            code[hit.path].at(hit.line, hit.line),
+            code[hit.path].at(hit.line, hit.line, hit.quote),
             Voice(f"check:{hit.rule}", hit.lens, role="check"),
             hit.severity,
             hit.title,

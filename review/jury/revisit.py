@@ -4,28 +4,24 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ...ledger.events import OPEN, Finding, FixAttempt, Ruling, Status, Vote
+from ...ledger.events import OPEN, FixAttempt, Ruling, Status, Vote
 from ..session import Session
+from ..unread import SEARCHED
 from .claims import Said
 from .edits import Edits
 from .identity import Known, of_spec, unquoted
-from .lagging import lags
+from .lagging import Lag
 from .materials import Room
 from .rejudge import rejudge
 from .verdict import blocks
 
-_UNDESCRIBED = (
-    "Its description is not available. Judges reported a defect under the {lens} lens in {where}. Examine the earlier"
-    ' code, as far as the edit shows it, and that code as it now stands, as a first reviewer would. Rule "fixed" only'
-    " if it now has no such defect; an edit alone is no proof."
-)
 _NO_EARLIER_CODE = "The code has been edited, and its earlier version is not available."
 
 
 class Revisit:
     def __init__(self, session: Session, asked: Collection[str] = ()) -> None:
         self._session, self._change, self._asked = session, session.case.change, asked
-        self._edits = Edits(session)
+        self._edits, self._lag = Edits(session), Lag(session)
         self._heard: set[str] = set()  # those that went to the re-judges, or were settled without them
         self.rulings: list[Ruling] = []
         self.said: list[Said] = []
@@ -48,7 +44,7 @@ class Revisit:
         matters = blocks(known.finding, self._session.case.settings, standing.open_status)
         if asked and known.inherited:
             await self._rejudge_for_another(known)
-        elif lags(self._session, known):
+        elif self._lag.behind(known):
             if known.place is None:
                 self.elsewhere.add(known.finding.id)
         elif of_spec(known.finding):
@@ -120,7 +116,7 @@ class Revisit:
         """Where the checks were the whole jury, they are the re-judges too."""
         plan = self._session.plan
         file = plan.code.changed.get(known.path)
-        ran = file is not None and not (file.skipped or file.hidden or plan.checked.failures)
+        ran = file is not None and file.skipped in (None, *SEARCHED) and not (file.hidden or plan.checked.failures)
         # A line that is no longer an added one is not checked, so its silence says nothing.
         examined = known.place is None or known.place.changed
         line = known.place.line if known.place else None
@@ -138,7 +134,8 @@ class Revisit:
         session.progress("Re-judging earlier findings")
         edit = self._edits.shown(known, Room.within(panel.window, settings).shard)
         if known.standing.withheld:
-            finding, repository, then = _undescribed(finding), self._change.repository, known.standing.tree
+            finding = replace(finding, quote="(not available)")
+            repository, then = self._change.repository, known.standing.tree
             if not (repository and then and repository.snapshot(then)):
                 edit = _NO_EARLIER_CODE  # nor is the excerpt that otherwise stands in for it
         heard = await rejudge(
@@ -172,12 +169,6 @@ class Revisit:
         events = (entry.event for entry in reversed(self._session.ledger.story(known.finding.id)))
         verified = (one for one in events if isinstance(one, FixAttempt) and one.outcome == "verified")
         return next((attempt for attempt in verified if self._edits.holds(attempt.patch)), None)
-
-
-def _undescribed(finding: Finding) -> Finding:
-    """What re-judges can be told of a finding whose text stayed in another clone."""
-    where = finding.symbol or "the code around that line"
-    return replace(finding, quote="(not available)", evidence=_UNDESCRIBED.format(lens=finding.lens, where=where))
 
 
 def lapsed(known: Known) -> bool:

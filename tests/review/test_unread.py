@@ -57,3 +57,17 @@ def test_what_is_ignored_old_or_doubtful_is_no_hit(repo):
     )
     outcome = review(repo)
     assert (outcome.code, outcome.json["findings"]) == (0, [])
+
+
+@pytest.mark.parametrize("path", ["yarn.lock", "web/app.min.js", "web/long_line.js"])
+def test_removing_the_credential_closes_its_finding(repo, path):
+    text = WITH_SECRET.get(path, WITH_SECRET["web/app.min.js"])
+    repo.branch("feature")
+    repo.commit({path: text})
+    [first] = review(repo).json["findings"]
+    repo.commit({path: "\n" + text})
+    [again] = review(repo).json["findings"]
+    assert (again["id"], again["status"], "[secret:" in again["quote"]) == (first["id"], "confirmed", True)
+    repo.commit({path: text.replace(TOKEN, "")})
+    outcome = review(repo)
+    assert (outcome.code, [one["status"] for one in outcome.json["findings"]]) == (0, ["fixed"])
