@@ -87,7 +87,7 @@ async def verify_async(spec: str, folder: Place = ".", **choices: Unpack[Choices
         asked = spec_in(case.change.new, named)
         if closed := [decision for decision in map(access.decide, asked.texts) if decision.verdict != "allow"]:
             raise UsageError(f"{closed[0].path} cannot be part of the spec: {closed[0].reason}")
-        async with open_session(case, choices.get("progress", silent)) as session:
+        async with open_session(case, choices.get("progress", silent), kind="verify") as session:
             return await pipeline.verify(session, asked)
 
 

@@ -52,7 +52,7 @@ def fix(
     if base is None and (wider := reviewed_base(case)):
         case = since(Target(wider))
     case = unsandboxed(case) if allow_unsandboxed else case
-    finish(run_case(case, lambda session: fix_open(session, ids or ())), format, output)
+    finish(run_case(case, lambda session: fix_open(session, ids or ()), kind="fix"), format, output)
 
 
 def finish_killed_fixes() -> None:

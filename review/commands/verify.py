@@ -57,7 +57,7 @@ def verify(
             emit(report.preview_page(preview, tty=tty), output)
         raise typer.Exit(preview.exit_code)
 
-    verification = run_case(case, lambda session: pipeline.verify(session, asked, archive=archive))
+    verification = run_case(case, lambda session: pipeline.verify(session, asked, archive=archive), kind="verify")
     result = verification.result
     emit(report.render(verification, format, terminal=tty), output)
     if not result.run.complete and (output or format is not ReportFormat.terminal):
