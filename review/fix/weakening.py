@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...ledger.events import Finding
 from ...lenses.paths import is_test
 from ..context.symbols import code_lines, outline_of
+from .checkers import checker_commands, reconfigures
 from .errors import Rejected
 from .scope import Revision, words
 
@@ -27,19 +28,17 @@ _SKIP = re.compile(
 )
 _CONDITIONAL_SKIP = re.compile(r"\s*(@[\w.]*\b(skip[iI]f|skipUnless)|(\w+ = )?pytest\.importorskip)\(")
 _DEFINES = re.compile(r"\s*(async\s+)?(def|class)\s")
-_DESELECTION = re.compile(r"--(deselect|ignore|passWithNoTests)|collect_ignore|testPathIgnorePatterns|\|\|\s*true\b")
+_DESELECTION = re.compile(r"--(deselect|passWithNoTests)|collect_ignore|testPathIgnorePatterns")
+_LENIENCY = re.compile(r"--ignore(?!-scripts)|\|\|\s*true\b")
 _TEST_SENSING = re.compile(r"""PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|["'](pytest|unittest)["']\s+in\b""")
-_RUNNER_FILE = re.compile(
-    r"(^|/)(conftest\.py|sitecustomize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.?mypy\.ini"
-    r"|\.?ruff\.toml|\.flake8|\.(eslint|mocha|pylint)rc[^/]*|(jest|vitest|eslint|karma)\.(conf|config|setup)\.\w+)$"
-)
+_SNAPSHOT = re.compile(r"(^|/)__snapshots__/|\.(snap|ambr|golden)$")
 _ASSERTION = re.compile(r"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
 _VACUOUS = re.compile(
     r"\bassert\s+(True|1)\s*$|\bor\s+True\b|\|\|\s*true\b|\bassertTrue\(True\)|\bexpect\(true\)", re.M
 )
 _TEST_CASE = re.compile(r"\b(def|func|fn|void)\s+[tT]est|\b(it|test)(\.each|\.concurrent)?\s*\(|@Test\b|#\[test\]")
 _IMPORT = re.compile(r"\s*(from\s+\S+\s+import\b|import\b|(const|let|var)\b.*=\s*require\()")
-_WRAPPED_IMPORT = re.compile(r"^(?:from\s+\S+\s+import\s*\([^)]*\)|import\s*\{[^}]*\}.*)", re.MULTILINE)
+_WRAPPED_IMPORT = re.compile(r"^(?:from\s+\S+\s+import\s*\([^)]*\)|import\s*(?:\{[^}]*\}.*|\([^)]*\)))", re.MULTILINE)
 
 
 def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
@@ -47,16 +46,33 @@ def check_strength(finding: Finding, revisions: Sequence[Revision]) -> None:
         path, own = revision.path, revision.path == finding.path
         if found := _gained(_SILENCER, revision):
             raise Rejected(f"It silences a check in {path} with `{found}`.")
-        if not own and _RUNNER_FILE.search(path):
-            raise Rejected(f"It changes how tests or checks are run, in {path}.")
-        testing = is_test(path) or bool(_TEST_CASE.search(revision.before or "") and _ASSERTION.search(revision.after))
-        found = _gained(_SKIP, _without_own_conditions(revision)) if testing else _gained(_TEST_SENSING, revision)
-        if found := found or _gained(_DESELECTION, revision):
+        if found := _evasion(revision):
             raise Rejected(f"It skips or evades a test in {path} with `{found}`.")
+        if not own and reconfigures(revision):
+            raise Rejected(f"It changes how tests or checks are run, in {path}.")
+        if not own and _SNAPSHOT.search(path) and any(map(str.strip, revision.removed)):
+            raise Rejected(f"It rewrites what a test expects, in {path}.")
         if is_test(path) and not own:
             _check_only_adds(revision)
-        elif is_test(path) or path.endswith(".rs"):  # Rust keeps its tests beside the code
+        elif is_test(path):
             _check_no_fewer(revision)
+        elif path.endswith(".rs"):
+            _check_no_fewer(Revision(path, *map(_rust_tests, _texts(revision))))
+
+
+def _evasion(revision: Revision) -> str:
+    path, (before, after) = revision.path, _texts(revision)
+    # A regular expression's .test() is no test.
+    testing = is_test(path) or (_TEST_CASE.search(before.replace(".test(", "")) and _ASSERTION.search(after))
+    skip = _gained(_SKIP, _without_own_conditions(revision)) if testing else _gained(_TEST_SENSING, revision)
+    commands = revision if testing else Revision(path, checker_commands(before), checker_commands(after))
+    return skip or _gained(_DESELECTION, revision) or _gained(_LENIENCY, commands)
+
+
+def _rust_tests(text: str) -> str:
+    """Rust keeps its tests after the code, in which an `expect` or an `assert!` may well be the defect."""
+    first = re.search(r"#\[(cfg\(.*\btest\b|[\w:]*test\b)", text)
+    return text[first.start() :] if first else ""
 
 
 def _gained(pattern: re.Pattern[str], revision: Revision) -> str:
@@ -96,6 +112,7 @@ def _check_only_adds(revision: Revision) -> None:
     path, (before, after) = revision.path, _live(revision)
     imported = words(*filter(_IMPORT.match, revision.new), *_WRAPPED_IMPORT.findall(revision.after))
     lost = [*revision.removed, *(Counter(before) - Counter(after))]
+    lost = [line for line in lost if not _has_more_cases(line, [*revision.added, *after])]
     if any(line.strip() and not (_IMPORT.match(line) and words(line) <= imported) for line in lost):
         raise Rejected(f"It deletes or rewrites part of a test in {path}; a fix may only add tests.")
     for block in revision.blocks:
@@ -107,12 +124,23 @@ def _check_only_adds(revision: Revision) -> None:
         raise Rejected(f"It hides {twice[0]} in {path} behind another definition of that name.")
 
 
+def _has_more_cases(line: str, now: Sequence[str]) -> bool:
+    cases = re.fullmatch(r"(\s*@.*\bparametrize\(.*?),?\]\)\s*", line)
+    return cases is not None and any(other.startswith(f"{cases[1]},") for other in now)
+
+
 def _intrudes(added: Sequence[str], following: Sequence[str]) -> bool:
     """Whether lines put before the rest of a test could keep it from running, or change what it checks."""
     after = next((line for line in following if line.strip()), "")
     within = after[:1].isspace() and not _TEST_CASE.search(after) and not after.lstrip().startswith(("@", "}", ")"))
+    if added and _DEFINES.match(after) and _depth(after) < _depth(added[0]):
+        return False  # they come at the end of a method
     plain = all(_ASSERTION.search(line) or _IMPORT.match(line) or line.rstrip().endswith(",") for line in added)
     return within and not plain and not any(map(_TEST_CASE.search, added))
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _check_no_fewer(revision: Revision) -> None:
