@@ -25,6 +25,8 @@ def once_verified(notices: Iterable[str], ruled: Collection[str]) -> list[str]:
 
 def _reworded(notice: str) -> str:
     finding = notice.partition(" ")[0]
+    if _AWAITS_VERIFICATION.fullmatch(notice):
+        return f"{finding} comes from a spec that this run did not verify, so it stays open."
     if notice.endswith(advice := reopening(finding)):
         return f"{notice.removesuffix(advice)}`/blindjury reopen {finding} reason`."
     return NO_CODE if notice.startswith(NO_CODE) else notice

@@ -9,7 +9,7 @@ VERBS = ("dismiss", "waive", "confirm", "reopen", "review", "fix", "accept")
 
 _ORDER = re.compile(r"\s*/blindjury(?:\s+|$)(\S*)\s*(.*)", re.IGNORECASE | re.DOTALL)
 # Without its "F-", only a whole id: a reason can begin with "dead" or "1234".
-_ID = re.compile(r"`?(F-[0-9a-f]{1,12}|[0-9a-f]{12})`?[:,.]?(?:\s+|$)", re.IGNORECASE)
+_ID = re.compile(r"[`*#]*(F-[0-9a-f]{1,12}|[0-9a-f]{12})[`*]*[:,.]?(?:\s+|$)", re.IGNORECASE)
 _BARE_ID = re.compile(r"`?([0-9a-f]{4,12})`?[:,.]?(?:\s+|$)", re.IGNORECASE)
 _COMMIT = re.compile(r"`?([0-9a-f]{7,64})`?[:,.]?(?:\s+|$)")
 _UNTIL = re.compile(r"(?:^|\s)(?:--until[ =]\s*(\S+)|until (\d{4}-\d\d-\d\d)\b)", re.IGNORECASE)

@@ -12,7 +12,7 @@ from ..review.verify import pipeline
 from ..review.verify.account import keys
 from ..review.verify.outcome import Verification
 from ..review.verify.sources import spec_in
-from ..review.verify.spec import Spec
+from ..review.verify.spec import NoSpec, Spec
 from .job import Job
 
 _ROWS = 40
@@ -20,7 +20,7 @@ _ROWS = 40
 
 async def verify(job: Job, case: Case, path: str) -> Verification:
     spec, kept = _spec(case.change, path)
-    async with open_session(replace(case, fixing=False), job.runner.progress) as session:
+    async with open_session(replace(case, fixing=False), job.runner.progress, kind="verify") as session:
         verification = await pipeline.verify(session, spec)
     if kept:
         notice = f"This change rewords or drops {', '.join(kept)}. Until it is merged, the old wording counts too."
@@ -65,7 +65,7 @@ def _spec(change: Change, path: str) -> tuple[Spec, list[str]]:
         return spec_in(change.new, path), []
     try:
         spec = spec_in(change.new, path)
-    except UsageError:  # deleted, archived or emptied
+    except NoSpec:  # deleted, archived or emptied
         return before, [requirement.id for requirement in before.requirements]
     still, then = set(keys(spec).values()), keys(before)
     gone = [requirement for requirement in before.requirements if then[requirement.id] not in still]

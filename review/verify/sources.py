@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..change.model import Change, Snapshot
 from ..errors import UsageError
-from .spec import Spec, file_spec, folder_spec
+from .spec import NoSpec, Spec, file_spec, folder_spec
 
 MARKDOWN = (".md", ".markdown")
 # A spec is sent to models, so a link would let a repository send any file on this machine.
@@ -18,7 +18,7 @@ def spec_in(snapshot: Snapshot, path: str) -> Spec:
     path = posixpath.normpath(path.strip().replace("\\", "/"))
     names = _documents(snapshot, path)
     if not names:
-        raise UsageError(f"the spec {path} is not among the repository's files")
+        raise NoSpec(f"the spec {path} is not among the repository's files")
     if linked := next(filter(snapshot.is_symlink, names), None):
         raise UsageError(f"{linked} {_LINK}")
     files = {name: snapshot.read(name) or b"" for name in names}

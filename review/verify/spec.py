@@ -14,6 +14,10 @@ from .blocks import outline
 from .requirements import Requirement, bare, extract
 
 
+class NoSpec(UsageError):
+    """Nothing is asked there. Any other error means that what is asked cannot be read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
     """One stage of a folder's chain, and the documents that it leaves."""
@@ -91,9 +95,7 @@ def folder_spec(path: str, files: Mapping[str, bytes]) -> Spec:
         return _spec(path, "OpenSpec", files)
     inside = sorted({name.rpartition("/")[0] for name in files if basename(name) in ("proposal.md", "plan.md")})
     hint = f"such as {inside[-1]}" if inside else "or a Markdown file"
-    raise UsageError(
-        f"{path} has neither proposal.md (OpenSpec) nor spec.md (Spec Kit). Name one change's folder, {hint}"
-    )
+    raise NoSpec(f"{path} has neither proposal.md (OpenSpec) nor spec.md (Spec Kit). Name one change's folder, {hint}")
 
 
 def _spec(path: str, layout: str, files: Mapping[str, bytes]) -> Spec:
@@ -105,7 +107,7 @@ def _spec(path: str, layout: str, files: Mapping[str, bytes]) -> Spec:
     extracts = [extract(name, texts[name], narrative=_is_marked(layout, texts[name])) for name in stages["specs"]]
     found = [requirement for each in extracts for requirement in each.requirements]
     if stages["specs"] and not found:
-        raise UsageError(
+        raise NoSpec(
             f"no requirement was found in {', '.join(stages['specs'])}. Write each as a list item, a table row, "
             "a Given/When/Then scenario or a sentence with 'must', outside code fences and comments"
         )

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from support.fixing import GOOD, LAST_TEST, PYTEST, WRONG, needs_sandbox, script
-from support.jury import AFTER, FIXED, role
+from support.jury import AFTER, FIXED, report, role
+from support.pulls import finds_the_bug
 
 SUGGEST, COMMIT = ("--fix", "suggest"), ("--fix", "commit")
 
@@ -176,3 +177,18 @@ def test_a_fix_is_proven_in_the_sandbox_out_of_reach_of_the_jobs_keys(pull):
     pull.author.run("ledger", "sync")
     (finding,) = pull.author.run("audit", "--since", "2020-01-01", "--format", "json").json["findings"]
     assert (finding["now"]["status"], finding["now"]["proven"]) == ("fixed", True)
+
+
+@pytest.mark.parametrize("mode", ["suggest", "commit"])
+def test_a_fix_that_brings_in_a_blocking_defect_is_neither_pushed_nor_suggested(pull, mode):
+    def says(seen):
+        reply = finds_the_bug(seen)
+        if role(seen) == "rejudge":
+            reply |= report(quote="return items[count - 1]", title="An empty cart crashes the page", evidence="None.")
+        return reply
+
+    job = pull.run(None, "--fix", mode, says=says)
+
+    assert (job.code, pull.state, pull.github.git("rev-parse", "feature")) == (1, "failure", pull.head)
+    assert ["```suggestion" in thread["body"] for thread in pull.threads] == [False]
+    assert "An empty cart crashes the page" in pull.summary

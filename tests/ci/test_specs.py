@@ -54,6 +54,21 @@ def test_a_change_cannot_drop_a_requirement_that_it_does_not_meet(pull, weakened
     assert "R3. Until it is merged, the old wording counts too" in pull.summary
 
 
+def test_a_spec_that_cannot_be_read_is_not_replaced_by_the_bases(pull):
+    pull.land({"SPEC.md": SPEC})
+    pull.author.git("rebase", "-q", "main")
+    pull.push({"SPEC.md": f"{SPEC}4. It is fast.\n```\n"})
+    assert (pull.run(None, *WITH_SPEC, says=jury()).code, pull.state) == (2, "error")
+    assert "never closed" in pull.summary
+
+
+def test_an_unmet_requirement_outlasts_a_run_without_the_spec(pull):
+    pull.push({"SPEC.md": SPEC})
+    (finding,) = pull.run(None, *WITH_SPEC, says=jury(R2=rule("unmet", LAST))).json["blocking"]
+    assert pull.run(says=CLEAN).code == 1 and "that this run did not verify" in pull.summary
+    assert pull.order(f"/blindjury dismiss **{finding}** the spec is retired").code == 0
+
+
 def test_a_missing_spec_is_an_error_and_the_change_is_reviewed_all_the_same(pull):
     job = pull.run(None, *WITH_SPEC)
     assert job.code == 2 and "SPEC.md is not among" in pull.summary and len(pull.threads) == 1
