@@ -12,7 +12,7 @@ from .agreement import Defect
 from .code import Code
 from .identity import Known, follow, new_id, of_spec, recognise
 from .inheritance import inherited, renamed_earlier
-from .lagging import lags
+from .lagging import Lag
 from .revisit import lapsed
 from .verdict import in_order
 
@@ -72,13 +72,14 @@ def settle(
 
     concerned = [earlier for earlier in known if earlier.ours or earlier.finding.id in sightings]
     carried = [earlier for earlier in concerned if earlier.finding.id not in sightings]
-    lapses = [earlier for earlier in concerned if lapsed(earlier) and not lags(session, earlier)]
+    lag = Lag(session)
+    lapses = [earlier for earlier in concerned if lapsed(earlier) and not lag.behind(earlier)]
     moves = [(earlier, _move(earlier, earlier.finding.id in ruled)) for earlier in carried]
     events: list[Finding | Move | Ruling] = [
         *(_taken_over(code, earlier) for earlier in concerned if earlier.inherited),
         *map(_lapse, lapses),
         *sightings.values(),
-        *(move for earlier, move in moves if move and not lags(session, earlier)),
+        *(move for earlier, move in moves if move and not lag.behind(earlier)),
         *(ruling for ruling in rulings if ruling.finding not in sightings),
     ]
     standings = foresee(session, {earlier.finding.id for earlier in concerned} | sightings.keys(), events)

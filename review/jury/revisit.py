@@ -67,8 +67,10 @@ class Revisit:
     async def _rejudge_for_another(self, known: Known) -> None:
         """A finding of merged work, say, that is thought to be mended. Its file need not be in this change."""
         await self._rejudge(known, required=True)
-        if self._left(known):
-            self.elsewhere.add(known.finding.id)
+        name = known.finding.id
+        if self._left(known) and not any((one.finding, one.status) == (name, "fixed") for one in self.rulings):
+            self.elsewhere.add(name)
+            self.notices.append(f"{name} stays open. Its file is not in this change, so it does not block it.")
 
     def _revisit_requirement(self, known: Known, matters: bool) -> None:
         if known.finding.status == "fixed" and known.unfixed:

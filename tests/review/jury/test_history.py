@@ -93,10 +93,18 @@ def test_a_merged_finding_is_re_judged_on_request(jury, found, merged):
     jury.repo.commit({"cart.py": FIXED})
     if merged:
         merge_and_begin(jury, "later")
-    assert again(jury, "--rejudge", found, says=rules("fixed"))[0] == 0
+    assert statuses(again(jury, "--rejudge", found, says=rules("fixed"))) == (0, {found: "fixed"})
     assert jury.run("ledger", "list").json["findings"][0]["status"] == "fixed"
     notices = jury.review("--passes", "1", "--rejudge", found).json["notices"]
     assert f"{found} was not re-judged: it is fixed." in notices
+
+
+def test_a_merged_finding_that_is_not_fixed_blocks_no_unrelated_change(jury, found):
+    merge_and_begin(jury, "later")
+    jury.repo.commit({"other.py": "x = 1\n"})
+    outcome = jury.review("--passes", "1", "--rejudge", found, says=rules("not_fixed"))
+    assert outcome.code == 0 and any(f"{found} stays open" in notice for notice in outcome.json["notices"])
+    assert again(jury) == (0, {})
 
 
 def test_a_defect_that_another_change_brings_back_is_a_regression(jury, found):
