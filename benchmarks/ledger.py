@@ -167,7 +167,8 @@ def main() -> None:
         (small, small_ratio), (large, large_ratio) = (
             measure_all(folders[n], folders[0], options.repeat) for n in sizes
         )
-    targets = {"rebuild": "20 s, 300 MiB"} | {name: f"{seconds} s" for name, (_, seconds) in COMMANDS.items()}
+    targets = {"rebuild": "20 s, 300 MiB", "first JSON list after a rebuild": "0.5 s"}
+    targets |= {name: f"{seconds} s" for name, (_, seconds) in COMMANDS.items()}
     print(f"| CPU seconds | {sizes[0]:,} runs | {sizes[1]:,} runs | Growth | Wall seconds | MiB | Target |")
     print("|---|--:|--:|--:|--:|--:|---|")
     for name, cost in large.items():
