@@ -12,6 +12,7 @@ _PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{4}\]")
 _LEAD = 6  # the characters by which known secrets are indexed; no secret is shorter but the last line of a key
 _CUT_SHORT = 12  # a line that ends in this much of a known secret was cut inside it, as git cuts a hunk's heading
 _FEW = 200
+_ROUNDS = 16
 
 
 class Masker:
@@ -31,6 +32,14 @@ class Masker:
                 self._known.setdefault(value[:_LEAD], []).append(value)
 
     def mask(self, text: str, path: str = "") -> str:
+        # A key that is joined to the end of another is recognised only once that one is hidden.
+        for _ in range(_ROUNDS):
+            before, text = text, self._mask_once(text, path)
+            if text == before:
+                break
+        return text
+
+    def _mask_once(self, text: str, path: str) -> str:
         spans = [(secret.start, secret.end) for secret in secrets.find(text, path)]
         spans += self._known_spans(text)
         if not spans:
@@ -41,7 +50,7 @@ class Masker:
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if end > done and start not in taken:
                 start = max(start, done)
-                pieces += [text[done:start], self._placeholder(text[start:end])]
+                pieces += [text[done:start], self._placeholder(self.unmask(text[start:end]))]
                 done = end
         return "".join([*pieces, text[done:]])
 

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from blindjury.lenses.masking import Masker
@@ -29,6 +29,7 @@ def test_the_placeholder_is_short_and_the_same_in_every_run():
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=8), max_size=12).map("".join))
+@example(KNOWN + KEY + KNOWN)
 def test_masking_keeps_lines_is_idempotent_and_can_be_undone(text):
     masker = Masker([KNOWN])
     masked = masker.mask(text)
