@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from blindjury.ledger import index
@@ -43,6 +43,7 @@ def reopened(ledger):
 
 
 @given(text=AWKWARD)
+@example(text=":\r:")
 def test_any_text_is_kept_and_can_be_searched_for(ledger, text):
     seen = finding(f"F-{random.Random(ascii(text)).getrandbits(48):012x}", path=text, title=text, votes=(Vote(text),))
     ledger.append([run(change=text), seen, Judgment(text, text)])
