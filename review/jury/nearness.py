@@ -77,7 +77,7 @@ def _distance(a: Described, b: Described) -> int | None:
     if a.line == b.line:
         return 0
     if a.line is None or b.line is None:
-        return 0 if a.quote and plain(a.quote) == plain(b.quote) else NEAR_LINES
+        return 0 if "" != plain(a.quote) == plain(b.quote) else NEAR_LINES
     first = a if a.line < b.line else b
     return max(0, abs(a.line - b.line) - first.quote.strip().count("\n"))
 

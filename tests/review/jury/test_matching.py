@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from blindjury.review.jury.matching import SAME, UNCLEAR, Described, compare, likeness, meaning
@@ -189,6 +189,7 @@ findings = st.builds(
 
 
 @given(findings, findings)
+@example(Described(None, None, ""), Described(None, 0, "", quote=" "))
 def test_scores_are_symmetric_and_distance_never_helps(a, b):
     assert likeness(a, b) == likeness(b, a)
     assert 0 <= likeness(a, b) <= meaning(a, b) <= 1
