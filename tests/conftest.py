@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from support.jury import jury  # noqa: F401
 from support.repos import Repo
@@ -10,6 +11,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of all loaded modules, so its examples would depend on the tests run before.
+providers._get_local_constants = lambda: providers._local_constants
 
 CLEARED = ("ANTHROPIC_", "OPENAI_", "GITHUB_", "GIT_", "BLINDJURY_", "OLLAMA_", "XDG_", "RUNNER_", "GITLAB_")
 
