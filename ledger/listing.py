@@ -6,15 +6,15 @@ The index keeps this text, so a change here needs a new revision in database.py.
 import json
 from typing import Any
 
+from .events import Finding
 from .standing import Standing
 
 _DECISION = ("finding", "action", "by", "reason", "until")
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
-def standing_data(standing: Standing) -> dict[str, Any]:
-    """In brief: each vote's own words are in the story."""
-    finding, decision = standing.finding, standing.decision
+def finding_in_brief(finding: Finding) -> dict[str, Any]:
+    """Without each vote's own words."""
     return {
         "id": finding.id,
         "lens": finding.lens,
@@ -25,12 +25,23 @@ def standing_data(standing: Standing) -> dict[str, Any]:
         "title": finding.title,
         "evidence": finding.evidence,
         "quote": finding.quote,
-        "votes": [*{vote.judge: None for vote in finding.votes if vote.kind == "reported"}],
-        "cleared_by": [*{vote.judge: None for vote in finding.votes if vote.kind == "cleared"}],
+        "votes": voters(finding, "reported"),
+        "cleared_by": voters(finding, "cleared"),
         "side": finding.side,
         "introduced": finding.introduced,
         "symbol": finding.symbol,
         "parent": finding.parent,
+    }
+
+
+def voters(finding: Finding, kind: str) -> list[str]:
+    """Each judge once, however often it repeated itself."""
+    return [*{vote.judge: None for vote in finding.votes if vote.kind == kind}]
+
+
+def standing_data(standing: Standing) -> dict[str, Any]:
+    finding, decision = standing.finding, standing.decision
+    return finding_in_brief(finding) | {
         "first_seen": standing.first_seen,
         "last_seen": standing.last_seen,
         "closed_at": standing.closed_at,

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from ...ledger.audit.records import Data
 from ...ledger.events import Finding, Vote
-from ..report.data import voters
+from ...ledger.listing import voters
 from .assemble import Audit
 
 _encode = json.JSONEncoder(check_circular=False).encode

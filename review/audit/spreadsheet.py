@@ -6,7 +6,7 @@ import re
 from functools import cache
 from operator import itemgetter
 
-from ..report.data import voters
+from ...ledger.listing import voters
 from ..report.plain import plain
 from .assemble import Audit
 from .wording import presence

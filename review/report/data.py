@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ...ledger.events import Finding, Spend
+from ...ledger.listing import finding_in_brief
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -62,29 +63,7 @@ def result_data(result: Result) -> dict[str, Any]:
 
 
 def finding_data(finding: Finding) -> dict[str, Any]:
-    return {
-        "id": finding.id,
-        "lens": finding.lens,
-        "path": finding.path,
-        "line": finding.line,
-        "severity": finding.severity,
-        "status": finding.status,
-        "title": finding.title,
-        "evidence": finding.evidence,
-        "quote": finding.quote,
-        "votes": voters(finding, "reported"),
-        "cleared_by": voters(finding, "cleared"),
-        "side": finding.side,
-        "introduced": finding.introduced,
-        "symbol": finding.symbol,
-        "parent": finding.parent,
-        "ballots": [asdict(vote) for vote in finding.votes],
-    }
-
-
-def voters(finding: Finding, kind: str) -> list[str]:
-    """Each judge once, however often it repeated itself."""
-    return list(dict.fromkeys(vote.judge for vote in finding.votes if vote.kind == kind))
+    return finding_in_brief(finding) | {"ballots": [asdict(vote) for vote in finding.votes]}
 
 
 def usage_data(spend: Sequence[Spend]) -> dict[str, Any]:

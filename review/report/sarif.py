@@ -4,8 +4,8 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from ...ledger.listing import voters
 from ..result import Result
-from .data import voters
 from .diagnostics import Diagnostic, diagnostics, incomplete_message
 from .plain import one_line, plain
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...ledger.events import OPEN, RANK, Finding, FixAttempt, Run
+from ...ledger.listing import voters
 from ..result import Result
-from .data import usage_by, usage_data, voters
+from .data import usage_by, usage_data
 
 _OUTCOMES = {
     "verified": "verified",
