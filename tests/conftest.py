@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws the literals of all loaded modules, so its examples would depend on the tests run before.
 providers._get_local_constants = lambda: providers._local_constants
+
+# A shell's background jobs ignore Ctrl-C, and so would the commands that tests interrupt.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 CLEARED = ("ANTHROPIC_", "OPENAI_", "GITHUB_", "GIT_", "BLINDJURY_", "OLLAMA_", "XDG_", "RUNNER_", "GITLAB_")
 
