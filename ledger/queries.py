@@ -130,7 +130,7 @@ def _select(connection: sqlite3.Connection, query: Query) -> _Selection:
             source, order = "words CROSS JOIN standings s ON s.n = words.rowid", f"words.rank, {order}"
             conditions.append(f"words MATCH {bind(phrases)}")
         else:
-            # Punctuation, part of a word, or a script that has no spaces. Any white space may part them.
+            # Punctuation, part of a word, or a script that has no spaces. In order, with anything between.
             escaped = "%".join(word.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") for word in words)
             pattern = bind(f"%{escaped}%" if 0 < len(escaped) < 10_000 else None)
             conditions.append(f"s.n IN (SELECT id FROM words_content WHERE c0 LIKE {pattern} ESCAPE '\\')")
